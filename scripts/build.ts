@@ -1,0 +1,23 @@
+// Bundles src/ into dist/. One CommonJS bundle starts a rank several times faster than a tree of modules.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { build } from 'rolldown'
+
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
+
+rmSync('dist', { recursive: true, force: true })
+const { output } = await build({
+  input: { library: 'src/index.ts' },
+  platform: 'node',
+  external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
+  output: { dir: 'dist', format: 'cjs', strict: true, entryFileNames: '[name].cjs', chunkFileNames: '[name].cjs' },
+})
+
+// Whichever copy of the package loads first serves the whole rank, however the others are imported.
+const names = output.flatMap((chunk) => (chunk.type === 'chunk' && chunk.name === 'library' ? chunk.exports : []))
+const runtime = "globalThis[Symbol.for('tsmpi')] ??="
+writeFileSync('dist/index.cjs', `module.exports = ${runtime} require('./library.cjs')\n`)
+writeFileSync(
+  'dist/index.mjs',
+  `import { createRequire } from 'node:module'
+export const { ${names.join(', ')} } = ${runtime} createRequire(import.meta.url)('./library.cjs')\n`,
+)

@@ -1,0 +1,46 @@
+import type { Region } from '../datatype/region.ts'
+import type { Context, Operation } from '../engine/engine.ts'
+import { type Component, Framework } from '../mca/framework.ts'
+import type { Settings } from '../mca/settings.ts'
+import type { Call, Collective } from './call.ts'
+import type { Algorithm, Parameters } from './shape.ts'
+
+/** What a component knows of a communicator. `tsmpi explain` describes one that does not exist. */
+export interface Team {
+  readonly size: number
+  readonly settings: Settings
+  /** Whether ranks can read each other's arrays. */
+  readonly sharesMemory: boolean
+  /** Absent when no job is running. */
+  readonly context?: Context
+}
+
+/** Carries out one call, again and again, on whatever buffers it is given. Both calls are collective. */
+export interface Runner {
+  /** `tag` sets this call's messages apart from those of others in flight on the internal context. */
+  run(send: Region, recv: Region, tag: number): void
+  /** The regions stay bound until the operation completes. Only calls that are not `blocking` need this. */
+  start?(send: Region, recv: Region, tag: number): Operation
+}
+
+/** How a call is to be carried out: by an algorithm's schedule, or by the component itself. */
+export type Choice = Partial<Parameters> & {
+  readonly component: string
+  readonly algorithm: string
+  readonly reason: string
+  /** Whether it reads peers' arrays directly instead of passing messages. */
+  readonly direct?: boolean
+} & ({ readonly build: Algorithm } | { prepare(context: Context): Runner })
+
+/**
+ * Chooses for one call, locally and without side effects, or hands it to the component beneath. Every rank must
+ * reach the same choice.
+ */
+export type Chooser = (call: Call, beneath: (call: Call) => Choice) => Choice
+
+export interface CollComponent extends Component {
+  /** The collectives that it serves on this communicator; undefined declines. */
+  offer(team: Team): Partial<Record<Collective, Chooser>> | undefined
+}
+
+export const collFramework: Framework<CollComponent> = new Framework('coll')

@@ -1,0 +1,128 @@
+export type TypedArray =
+  | Uint8Array
+  | Int8Array
+  | Uint16Array
+  | Int16Array
+  | Uint32Array
+  | Int32Array
+  | BigUint64Array
+  | BigInt64Array
+  | Float32Array
+  | Float64Array
+
+/** An element type, as an index into `ELEMENTS`. */
+export type Kind = number
+
+export interface Element {
+  readonly name: string
+  /** log2 of the element's bytes. */
+  readonly shift: number
+  readonly Array: { new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray; name: string }
+}
+
+export const ELEMENTS: readonly Element[] = [
+  { name: 'uint8', shift: 0, Array: Uint8Array },
+  { name: 'int8', shift: 0, Array: Int8Array },
+  { name: 'uint16', shift: 1, Array: Uint16Array },
+  { name: 'int16', shift: 1, Array: Int16Array },
+  { name: 'uint32', shift: 2, Array: Uint32Array },
+  { name: 'int32', shift: 2, Array: Int32Array },
+  { name: 'uint64', shift: 3, Array: BigUint64Array },
+  { name: 'int64', shift: 3, Array: BigInt64Array },
+  { name: 'float32', shift: 2, Array: Float32Array },
+  { name: 'float64', shift: 3, Array: Float64Array },
+]
+
+/** The kind of a `Uint8Array`, which matches any other. */
+export const BYTES: Kind = 0
+export const NOT_AN_ARRAY: Kind = -1
+
+const tagOf = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), Symbol.toStringTag)?.get as (
+  this: unknown,
+) => string | undefined
+
+/** V8 inlines this getter, so the cost stays flat however many array types a program uses. */
+export function kindOf(value: unknown): Kind {
+  switch (tagOf.call(value)) {
+    case 'Float64Array':
+      return 9
+    case 'Float32Array':
+      return 8
+    case 'Int32Array':
+      return 5
+    case 'Uint8Array':
+      return 0
+    case 'Uint32Array':
+      return 4
+    case 'BigInt64Array':
+      return 7
+    case 'BigUint64Array':
+      return 6
+    case 'Int16Array':
+      return 3
+    case 'Uint16Array':
+      return 2
+    case 'Int8Array':
+      return 1
+    default:
+      return NOT_AN_ARRAY
+  }
+}
+
+/**
+ * Compiles `source`, an expression, for one use. V8 keeps type feedback for each source text, and a loop that has
+ * seen several array types runs 40 times slower than one that has seen a single type.
+ */
+export function specialize<T>(label: string, source: string): T {
+  return new Function(`'use strict'; return ${source} // ${label}`)() as T
+}
+
+interface ElementAccess {
+  byteLength(array: TypedArray): number
+  /** Copies by element. Returns false on meeting a NaN, whose payload a float load may change. */
+  copy(to: TypedArray, toIndex: number, from: TypedArray, fromIndex: number, count: number): boolean
+  /** `to.set(from, toIndex)` */
+  set(to: TypedArray, toIndex: number, from: TypedArray): void
+  /**
+   * Whether two arrays share an element, found by changing one through `written` and restoring it: reading
+   * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.
+   */
+  overlap(read: TypedArray, written: TypedArray): boolean | undefined
+}
+
+/** Small operations on arrays of one kind, indexed by that kind. */
+export const ACCESS: readonly ElementAccess[] = ELEMENTS.map(({ name, shift }) => {
+  const [zero, one] = name.endsWith('int64') ? ['0n', '1n'] : ['0', '1']
+  return specialize(
+    name,
+    `{
+      byteLength: (array) => array.length * ${1 << shift},
+      copy: (to, toIndex, from, fromIndex, count) => {
+        for (let i = 0; i < count; i++) {
+          const value = from[fromIndex + i]
+          if (value !== value) return false
+          to[toIndex + i] = value
+        }
+        return true
+      },
+      set: (to, toIndex, from) => to.set(from, toIndex),
+      overlap: (read, written) => {
+        const gap = (read.byteOffset - written.byteOffset) / ${1 << shift}
+        const seen = gap < 0 ? -gap : 0, changed = gap > 0 ? gap : 0
+        if (seen >= read.length || changed >= written.length) return false
+        const saved = written[changed]
+        if (saved !== saved) return undefined
+        if (read[seen] !== saved) return false
+        written[changed] = saved === ${zero} ? ${one} : ${zero}
+        const shared = read[seen] !== saved
+        written[changed] = saved
+        return shared
+      },
+    }`,
+  )
+})
+
+/** The same memory as an array of each kind. */
+export function viewsOf(buffer: ArrayBufferLike): readonly TypedArray[] {
+  return ELEMENTS.map(({ Array, shift }) => new Array(buffer, 0, Math.floor(buffer.byteLength / (1 << shift))))
+}

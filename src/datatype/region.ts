@@ -1,0 +1,219 @@
+import { callError } from '../errors.ts'
+import { ACCESS, BYTES, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
+import { copyPlanned, type Layout, layoutOf, plansOverlap } from './layout.ts'
+import { addressOf, memmove } from './libc.ts'
+
+/** Up to this many elements, a loop beats a call to C. */
+export const LOOP_ELEMENTS = 32
+
+/** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
+const SMALL_ARRAY_BYTES = 1024
+
+/** The float64 words that `describe` writes. */
+export const DESCRIPTOR_WORDS = 3
+
+/**
+ * A stretch of packed data, wherever it lies: in a plain array, in a layout, or in a peer's memory. Everything
+ * beneath the public calls takes regions, so it sees one shape of object. Blocking calls rebind the same few, and
+ * allocate nothing. Offsets and sizes are bytes of packed data.
+ */
+export class Region {
+  /** The array of `kind` that holds the data, if it is contiguous and this rank's own. */
+  array: TypedArray | undefined = undefined
+  /** The form that the program passed, unless that was a plain array. */
+  layout: Layout | undefined = undefined
+  kind: Kind = BYTES
+  /** log2 of the bytes in an element of `kind`. */
+  shift = 0
+  /** Where the data starts, within the array or the plan. */
+  offset = 0
+  bytes = 0
+  /** The runs of data that is not contiguous. */
+  plan: Float64Array | undefined = undefined
+  /** The address that `offset` counts from; 0 until someone needs it. */
+  #base = 0
+
+  /** A region of fresh memory. */
+  static allocate(bytes: number, kind: Kind = BYTES): Region {
+    const { Array, shift } = ELEMENTS[kind]
+    const memory = Buffer.allocUnsafeSlow(Math.ceil(bytes / 8) * 8).buffer
+    return new Region().bind(new Array(memory, 0, Math.ceil(bytes / (1 << shift))))
+  }
+
+  /** Points at the whole of a buffer argument, or throws if it is none. */
+  bind(buffer: unknown): this {
+    const kind = kindOf(buffer)
+    this.offset = 0
+    this.#base = 0
+    if (kind === NOT_AN_ARRAY) return this.#bindLayout(layoutOf(buffer))
+    this.array = buffer as TypedArray
+    this.layout = undefined
+    this.plan = undefined
+    this.kind = kind
+    this.shift = ELEMENTS[kind].shift
+    this.bytes = ACCESS[kind].byteLength(buffer as TypedArray)
+    if (this.bytes === 0) checkAttached(buffer as TypedArray)
+    return this
+  }
+
+  /** As `bind`, for a buffer that the call writes. */
+  bindWritable(buffer: unknown): this {
+    this.bind(buffer).layout?.checkWritable()
+    return this
+  }
+
+  #bindLayout(layout: Layout): this {
+    this.array = layout.contiguous
+    this.layout = layout
+    this.plan = this.array === undefined ? layout.plan() : undefined
+    this.kind = layout.kind
+    this.shift = ELEMENTS[layout.kind].shift
+    this.bytes = layout.bytes
+    return this
+  }
+
+  /** Points at part of another region. */
+  slice(whole: Region, offset: number, bytes: number): this {
+    this.array = whole.array
+    this.layout = whole.layout
+    this.plan = whole.plan
+    this.kind = whole.kind
+    this.shift = whole.shift
+    this.offset = whole.offset + offset
+    this.bytes = bytes
+    this.#base = whole.#base
+    return this
+  }
+
+  /** Points at contiguous memory that something else keeps alive. */
+  bindAddress(address: number, bytes: number, kind: Kind = BYTES): this {
+    this.release()
+    this.kind = kind
+    this.shift = ELEMENTS[kind].shift
+    this.bytes = bytes
+    this.#base = address
+    return this
+  }
+
+  /** Lets go of the program's arrays, and is empty. */
+  release(): void {
+    this.array = undefined
+    this.layout = undefined
+    this.plan = undefined
+    this.offset = 0
+    this.bytes = 0
+    this.#base = 0
+  }
+
+  /** Where contiguous data starts. */
+  get address(): number {
+    if (this.#base === 0 && this.array !== undefined) this.#base = addressOf(this.array)
+    return this.#base + this.offset
+  }
+
+  /** The packed size of one item, the unit of `blocks` and `Status.count`. */
+  get itemBytes(): number {
+    return this.layout === undefined ? 1 << this.shift : this.layout.itemBytes
+  }
+
+  /** The element types in its first `bytes`, as one number. */
+  signature(bytes: number): number {
+    return this.layout === undefined || this.offset !== 0 ? this.kind : this.layout.signature(bytes)
+  }
+
+  /** False once the program has transferred away an array that this region is on. */
+  get intact(): boolean {
+    if (this.layout !== undefined) return !this.layout.arrays.some(isDetached)
+    return this.array === undefined || ACCESS[this.kind].byteLength(this.array) >= this.offset + this.bytes
+  }
+
+  /** Throws unless its arrays keep their size, as they must if a request or a window is to hold them. */
+  checkHoldable(): this {
+    if (
+      this.layout === undefined
+        ? this.array !== undefined && isResizable(this.array)
+        : this.layout.arrays.some(isResizable)
+    ) {
+      throw callError('ERR_BUFFER', 'cannot hold an array on a resizable buffer. Pass an array of fixed length.')
+    }
+    return this
+  }
+
+  /** Writes what a peer needs to reach the data. It holds while this region stays bound. */
+  describe(words: Float64Array, at: number): void {
+    const { plan } = this
+    words[at] = plan === undefined ? this.address : addressOf(plan)
+    words[at + 1] = plan === undefined ? 0 : plan.length
+    words[at + 2] = this.offset
+  }
+
+  /** Points at a peer's region, from its description. */
+  adopt(words: Float64Array, at: number, bytes: number, kind: Kind): this {
+    const planLength = words[at + 1]
+    this.bindAddress(planLength === 0 ? words[at] : 0, bytes, kind)
+    if (planLength > 0) {
+      this.plan = new Float64Array(planLength)
+      this.offset = words[at + 2]
+      memmove(addressOf(this.plan), words[at], planLength * 8)
+    }
+    return this
+  }
+}
+
+/** Copies packed bytes between any two regions. Offsets count from each region's start. */
+export function copy(to: Region, toOffset: number, from: Region, fromOffset: number, bytes: number): void {
+  if (bytes === 0) return
+  if (to.plan !== undefined || from.plan !== undefined) {
+    copyPlanned(to, toOffset, from, fromOffset, bytes)
+    return
+  }
+  const { kind, shift, array: target } = to
+  const source = from.array
+  if (bytes <= LOOP_ELEMENTS << shift && kind === from.kind && target !== undefined && source !== undefined) {
+    const toByte = to.offset + toOffset
+    const fromByte = from.offset + fromOffset
+    if (
+      ((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 &&
+      toByte + fromByte < 2 ** 31 &&
+      ACCESS[kind].copy(target, toByte >> shift, source, fromByte >> shift, bytes >> shift)
+    ) {
+      return
+    }
+  }
+  memmove(to.address + toOffset, from.address + fromOffset, bytes)
+}
+
+/** Whether two whole buffers touch a common byte. The call must be entitled to write the second. */
+export function overlap(read: Region, written: Region): boolean {
+  if (read.bytes === 0 || written.bytes === 0) return false
+  if (read.plan !== undefined || written.plan !== undefined) return plansOverlap(read, written)
+  if (read.kind === written.kind && read.bytes <= SMALL_ARRAY_BYTES) {
+    const shared = ACCESS[read.kind].overlap(read.array as TypedArray, written.array as TypedArray)
+    if (shared !== undefined) return shared
+  }
+  return read.address < written.address + written.bytes && written.address < read.address + read.bytes
+}
+
+function isResizable(array: TypedArray): boolean {
+  return (array.buffer as ArrayBuffer).resizable
+}
+
+function isDetached(array: TypedArray): boolean {
+  if (array.length > 0) return false
+  try {
+    // Node 20 has no ArrayBuffer.prototype.detached, but every method of a detached array throws.
+    array.at(0)
+    return false
+  } catch {
+    return true
+  }
+}
+
+export function checkAttached(array: TypedArray): void {
+  if (isDetached(array)) {
+    throw callError(
+      'ERR_BUFFER',
+      'got a detached array, whose memory was transferred away. Pass one that is still attached.',
+    )
+  }
+}

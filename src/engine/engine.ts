@@ -1,0 +1,120 @@
+import type { Region } from '../datatype/region.ts'
+import type { MpiError } from '../errors.ts'
+
+/** Matches a message from any rank. */
+export const ANY_SOURCE = -1
+/** Matches a message with any tag. */
+export const ANY_TAG = -1
+/** A peer with which every exchange succeeds at once and moves nothing. Engines never see it. */
+export const PROC_NULL = -2
+
+/** Which message a receive or a probe found. */
+export interface Receipt {
+  readonly source: number
+  readonly tag: number
+  readonly bytes: number
+}
+
+/** One thing that a blocked rank needs, for reports. */
+export interface Need {
+  readonly action: 'send' | 'receive' | 'probe'
+  readonly context: Context
+  readonly peer: number
+  readonly tag: number
+}
+
+/** Something to wait for. */
+export interface Goal {
+  /** Does what it can towards this goal alone, without blocking, and says whether it is reached. Never throws. */
+  poll(): boolean
+  /** What it still lacks. */
+  needs(): Need[]
+}
+
+/** A send, a receive or a collective in flight. Its fields are final once `poll` has given true. */
+export interface Operation extends Goal, Receipt {
+  readonly error: MpiError | undefined
+  readonly cancelled: boolean
+  /** Withdraws it unless it has been matched. Either way it must still be waited for. */
+  cancel(): void
+}
+
+/** A message that a matched probe has taken out of matching. */
+export interface Claimed extends Receipt {
+  irecv(data: Region): Operation
+}
+
+/** A value's message while it is being received. */
+export interface Parcel extends Receipt {
+  /** Fills `into` from `offset` bytes into the message. */
+  read(into: Region, offset: number): void
+}
+
+/** Receives a value's message, whatever its size, as soon as it is matched. The parcel lasts for the call. */
+export type Reader = (parcel: Parcel) => void
+
+/**
+ * A group of ranks with a matching space of its own. Arguments are already checked. Blocking calls are done with
+ * their regions when they return; nonblocking ones keep theirs, which must stay bound until they complete.
+ */
+export interface Context {
+  readonly engine: Engine
+  readonly rank: number
+  /** The world rank of each member. */
+  readonly members: readonly number[]
+  /** The world ranks that `dest` and `source` index: `members`, or the remote group of an intercommunicator. */
+  readonly peers: readonly number[]
+  /** For reports. */
+  name: string
+  /**
+   * The collective on whose behalf the next sends and receives are made: its fingerprint, and the size that all its
+   * ranks must agree on. An engine that can carry them checks that both sides agree. Zero for a program's messages.
+   */
+  fingerprint: number
+  total: number
+
+  send(data: Region, dest: number, tag: number, synchronous: boolean): void
+  /** The receipt is valid until the next call. */
+  recv(data: Region, source: number, tag: number): Receipt
+  sendrecv(send: Region, dest: number, sendTag: number, recv: Region, source: number, recvTag: number): Receipt
+  isend(data: Region, dest: number, tag: number, synchronous: boolean): Operation
+  irecv(data: Region, source: number, tag: number): Operation
+  /** As `isend`, for an encoded value, which only a `Reader` can receive. */
+  isendValue(data: Region, dest: number, tag: number): Operation
+  /** With `blocking`, the caller waits for it at once, so the engine may do so here. */
+  irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation
+  probe(source: number, tag: number, blocking: boolean): Receipt | undefined
+  claim(source: number, tag: number, blocking: boolean): Claimed | undefined
+
+  /** The same ranks in a space that no receive of the program's can see. Collective on first use. */
+  internal(): Context
+  /** Collective, as are the rest. */
+  dup(): Context
+  /** A negative colour joins no group. */
+  split(color: number, key: number): Context | undefined
+  splitShared(): Context
+  /** `ranks` index this context, and are the same on all ranks that they include. */
+  create(ranks: readonly number[]): Context | undefined
+  free(): void
+}
+
+export interface Engine {
+  readonly name: 'threads' | 'native'
+  readonly world: Context
+  readonly self: Context
+  /** Whether every rank is known to be tsmpi, so that ranks may exchange messages that the program did not ask for. */
+  readonly closed: boolean
+  /** Whether a rank can adopt the regions that its peers describe. */
+  readonly sharesMemory: boolean
+  /** The largest tag. */
+  readonly maxTag: number
+
+  /** Advances all that is in flight, without blocking. */
+  progress(): void
+  /** Blocks until the goal is reached. */
+  wait(goal: Goal): void
+  /** Calls back once the goal is reached, leaving the event loop free and the rank alive. */
+  whenReached(goal: Goal, callback: () => void): void
+  /** Polls the goal in every wait and every `progress`, until it is reached. */
+  pursue(goal: Goal): void
+}

@@ -1,0 +1,60 @@
+/** MPI's error classes, and three for faults that MPI leaves undefined. */
+export type ErrorCode =
+  | 'ERR_ARG'
+  | 'ERR_BUFFER'
+  | 'ERR_COMM'
+  | 'ERR_COUNT'
+  | 'ERR_DIMS'
+  | 'ERR_GROUP'
+  | 'ERR_INTERN'
+  | 'ERR_NO_MEM'
+  | 'ERR_OP'
+  | 'ERR_OTHER'
+  | 'ERR_PENDING'
+  | 'ERR_RANK'
+  | 'ERR_REQUEST'
+  | 'ERR_RMA_CONFLICT'
+  | 'ERR_RMA_RANGE'
+  | 'ERR_RMA_SYNC'
+  | 'ERR_ROOT'
+  | 'ERR_TAG'
+  | 'ERR_TOPOLOGY'
+  | 'ERR_TRUNCATE'
+  | 'ERR_TYPE'
+  | 'ERR_UNSUPPORTED_OPERATION'
+  | 'ERR_WIN'
+  | 'ERR_DEADLOCK'
+  | 'ERR_MISMATCH'
+  | 'ERR_RANK_FAILED'
+
+/** Every failure that tsmpi reports. Branch on `code`; the message says what to change. */
+export class MpiError extends Error {
+  override readonly name = 'MpiError'
+  readonly code: ErrorCode
+  /** For `ERR_RANK_FAILED`, the rank that failed. */
+  declare readonly rank?: number
+
+  constructor(code: ErrorCode, message: string, options: { cause?: unknown; rank?: number } = {}) {
+    super(message, options)
+    this.code = code
+    if (options.rank !== undefined) this.rank = options.rank
+  }
+}
+
+/** The public call that this rank made last, so that errors and reports can name it at no cost to the call. */
+export const current: { call: string } = { call: '' }
+
+/** An error of the current call: `problem` continues a sentence that starts with the call's name. */
+export function callError(code: ErrorCode, problem: string): MpiError {
+  return new MpiError(code, `${current.call} ${problem}`)
+}
+
+/** Names a value that a caller passed by mistake. */
+export function describeValue(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value)
+  if (typeof value === 'bigint') return `${value}n`
+  if (typeof value === 'function') return 'a function'
+  if (typeof value !== 'object' || value === null) return String(value)
+  const name = value.constructor?.name ?? 'object'
+  return `${/^[AEIO]/i.test(name) ? 'an' : 'a'} ${name}`
+}
