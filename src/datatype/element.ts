@@ -17,20 +17,20 @@ export interface Element {
   readonly name: string
   /** log2 of the element's bytes. */
   readonly shift: number
-  readonly Array: { new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray; name: string }
+  readonly Type: { new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray; name: string }
 }
 
 export const ELEMENTS: readonly Element[] = [
-  { name: 'uint8', shift: 0, Array: Uint8Array },
-  { name: 'int8', shift: 0, Array: Int8Array },
-  { name: 'uint16', shift: 1, Array: Uint16Array },
-  { name: 'int16', shift: 1, Array: Int16Array },
-  { name: 'uint32', shift: 2, Array: Uint32Array },
-  { name: 'int32', shift: 2, Array: Int32Array },
-  { name: 'uint64', shift: 3, Array: BigUint64Array },
-  { name: 'int64', shift: 3, Array: BigInt64Array },
-  { name: 'float32', shift: 2, Array: Float32Array },
-  { name: 'float64', shift: 3, Array: Float64Array },
+  { name: 'uint8', shift: 0, Type: Uint8Array },
+  { name: 'int8', shift: 0, Type: Int8Array },
+  { name: 'uint16', shift: 1, Type: Uint16Array },
+  { name: 'int16', shift: 1, Type: Int16Array },
+  { name: 'uint32', shift: 2, Type: Uint32Array },
+  { name: 'int32', shift: 2, Type: Int32Array },
+  { name: 'uint64', shift: 3, Type: BigUint64Array },
+  { name: 'int64', shift: 3, Type: BigInt64Array },
+  { name: 'float32', shift: 2, Type: Float32Array },
+  { name: 'float64', shift: 3, Type: Float64Array },
 ]
 
 /** The kind of a `Uint8Array`, which matches any other. */
@@ -124,5 +124,5 @@ export const ACCESS: readonly ElementAccess[] = ELEMENTS.map(({ name, shift }) =
 
 /** The same memory as an array of each kind. */
 export function viewsOf(buffer: ArrayBufferLike): readonly TypedArray[] {
-  return ELEMENTS.map(({ Array, shift }) => new Array(buffer, 0, Math.floor(buffer.byteLength / (1 << shift))))
+  return ELEMENTS.map(({ Type, shift }) => new Type(buffer, 0, Math.floor(buffer.byteLength / (1 << shift))))
 }

@@ -31,4 +31,4 @@ export const yieldCore: () => void =
     : libc.func('int sched_yield()')
 
 /** Ends the process without teardown, so that no thread's memory is freed while another copies from it. */
-export const exitAtOnce: (status: number) => never = libc.func('void _exit(int)')
+export const exitAtOnce = libc.func('void _exit(int)') as unknown as (status: number) => never

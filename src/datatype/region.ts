@@ -35,9 +35,9 @@ export class Region {
 
   /** A region of fresh memory. */
   static allocate(bytes: number, kind: Kind = BYTES): Region {
-    const { Array, shift } = ELEMENTS[kind]
+    const { Type, shift } = ELEMENTS[kind]
     const memory = Buffer.allocUnsafeSlow(Math.ceil(bytes / 8) * 8).buffer
-    return new Region().bind(new Array(memory, 0, Math.ceil(bytes / (1 << shift))))
+    return new Region().bind(new Type(memory, 0, Math.ceil(bytes / (1 << shift))))
   }
 
   /** Points at the whole of a buffer argument, or throws if it is none. */

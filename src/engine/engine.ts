@@ -117,4 +117,8 @@ export interface Engine {
   whenReached(goal: Goal, callback: () => void): void
   /** Polls the goal in every wait and every `progress`, until it is reached. */
   pursue(goal: Goal): void
+  /** Says that this rank's program is over, and serves its peers until theirs are too. */
+  finish(): void
+  /** Ends every rank. Whoever started the ranks may replace it, to save their output first. */
+  abort: (status: number) => never
 }
