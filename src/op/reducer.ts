@@ -1,11 +1,52 @@
+import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
 import type { Region } from '../datatype/region.ts'
-import type { Op } from './op.ts'
+import { callError, describeValue } from '../errors.ts'
+import { baseKernel, isDefined, type Kernel } from './base.ts'
+import { type ItemType, itemTypeOf, NUMBER_TYPES } from './item-type.ts'
+import { MAXLOC, MINLOC, NO_OP, Op, REPLACE } from './op.ts'
+import { CHUNK_BYTES, indexIn, Operands } from './operands.ts'
+import { buildStack, type Stack } from './stack.ts'
 
 /** One operation on one type of item: what every reduction, `reduceLocal` and `accumulate` call. */
-export interface Reducer {
+export class Reducer {
   readonly op: Op
+  readonly type: ItemType
   /** The packed bytes of one item. Data may be split only between items. */
   readonly itemBytes: number
+  readonly #kind: Kind
+  readonly #shift: number
+  readonly #kernel: Kernel
+  #stack: Stack | undefined = undefined
+  /** Calls below this size go straight to the base kernel. */
+  #directBytes = 0
+
+  constructor(op: Op, type: ItemType) {
+    this.op = op
+    this.type = type
+    this.#kind = type.kind
+    this.#shift = ELEMENTS[type.kind].shift
+    this.#kernel = baseKernel(op, type)
+    // The least multiple of the operation's item that splits no complex number or tuple.
+    const declared = op.itemLength * (1 << this.#shift)
+    let itemBytes = declared
+    while (itemBytes % type.bytes !== 0) itemBytes += declared
+    this.itemBytes = itemBytes
+  }
+
+  get stack(): Stack {
+    if (this.#stack === undefined) {
+      this.#stack = buildStack({ op: this.op, type: this.type.name }, (operands) => operands.run(this.#kernel))
+      this.#directBytes = Math.min(this.#stack.minBytes, CHUNK_BYTES)
+    }
+    return this.#stack
+  }
+
+  /** Has the next call ask the components again. Cached schedules keep this object, so it changes in place. */
+  restack(): void {
+    this.#stack = undefined
+    this.#directBytes = 0
+  }
+
   /**
    * out = left ∘ right over `bytes` of packed items, `left` being from the lower ranks. The regions may be of any
    * form, a peer's too, and `out` may be the very same bytes as either operand.
@@ -18,13 +59,74 @@ export interface Reducer {
     out: Region,
     outOffset: number,
     bytes: number,
-  ): void
+  ): void {
+    if (bytes === 0) return
+    if (bytes < this.#directBytes) {
+      const kind = this.#kind
+      const l = indexIn(left, leftOffset, kind)
+      const r = indexIn(right, rightOffset, kind)
+      const o = indexIn(out, outOffset, kind)
+      if ((l | r | o) >= 0) {
+        const length = bytes >> this.#shift
+        this.#kernel(left.array as TypedArray, l, right.array as TypedArray, r, out.array as TypedArray, o, length)
+        return
+      }
+    }
+    this.stack.reduce(new Operands(this, left, leftOffset, right, rightOffset, out, outOffset, bytes))
+  }
 }
 
 /**
  * The reducer for `op` on the items of `data`, or `ERR_OP` if there is none. It is called on every reduction, so it
  * allocates nothing, and gives the same object for the same pair.
  */
-export function reducerFor(_op: unknown, _data: Region): Reducer {
-  throw new Error('no operations yet')
+export function reducerFor(op: unknown, data: Region): Reducer {
+  if (op === REPLACE || op === NO_OP) {
+    throw callError('ERR_OP', `cannot use ${(op as Op).name}, which is only for windows. Pass one such as SUM.`)
+  }
+  return lookUp(op, data)
+}
+
+/** The same for a window. There, `left` is the origin's data and `right` the target's: REPLACE gives `left`. */
+export function accumulatorFor(op: unknown, data: Region): Reducer {
+  if (op instanceof Op && op.userFunction !== undefined) {
+    throw callError('ERR_OP', 'cannot use an operation from Op.create in a window. Pass a predefined one, such as SUM.')
+  }
+  return lookUp(op, data)
+}
+
+function lookUp(op: unknown, data: Region): Reducer {
+  if (!(op instanceof Op)) {
+    throw callError('ERR_OP', `needs an operation, such as SUM or one from Op.create, but got ${describeValue(op)}.`)
+  }
+  const { layout } = data
+  const reducer =
+    layout === undefined
+      ? (op.reducers[data.kind] ?? reducerOf(op, NUMBER_TYPES[data.kind]))
+      : reducerOf(op, itemTypeOf(layout))
+  if (op.itemLength > 1 && data.bytes % reducer.itemBytes !== 0) {
+    throw callError(
+      'ERR_COUNT',
+      `got ${data.bytes / (1 << data.shift)} elements, but its operation takes whole items of ` +
+        `${reducer.itemBytes / (1 << data.shift)}. Pass a multiple of that, or change itemLength.`,
+    )
+  }
+  return reducer
+}
+
+export function reducerOf(op: Op, type: ItemType): Reducer {
+  let reducer = op.reducers[type.id]
+  if (reducer === undefined) {
+    if (!isDefined(op, type)) throw callError('ERR_OP', `cannot apply ${op.name} to ${type.name}. ${advice(op, type)}`)
+    reducer = new Reducer(op, type)
+    op.reducers[type.id] = reducer
+  }
+  return reducer
+}
+
+function advice(op: Op, { form }: ItemType): string {
+  if (op === MINLOC || op === MAXLOC) return 'Pass zip(values, indices).'
+  if (form === 'complex') return 'Complex numbers take SUM, PROD or an operation from Op.create.'
+  if (form === 'tuple') return 'Reduce each element type by itself, or use an operation from Op.create.'
+  return 'Pass an array of integers.'
 }

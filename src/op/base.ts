@@ -1,0 +1,116 @@
+// The functions at the bottom of every stack. Their bits are the ones that each component must match.
+import { ACCESS, ELEMENTS, type Kind, specialize, type TypedArray } from '../datatype/element.ts'
+import { callError } from '../errors.ts'
+import { type ItemType, isFloat } from './item-type.ts'
+import { ELEMENTWISE_OPS, MAXLOC, MINLOC, NO_OP, type Op, type OpFunction, PROD, REPLACE, SUM } from './op.ts'
+
+/** out = left ∘ right over `length` elements, from the given indices. `out` may be either operand. */
+export type Kernel = (
+  left: TypedArray,
+  leftIndex: number,
+  right: TypedArray,
+  rightIndex: number,
+  out: TypedArray,
+  outIndex: number,
+  length: number,
+) => void
+
+const UNROLL = 8
+
+/** Whether MPI defines the operation on such items. */
+export function isDefined(op: Op, { form, fields, kind }: ItemType): boolean {
+  if (op === MINLOC || op === MAXLOC) return form === 'tuple' && fields.length === 2
+  const index = ELEMENTWISE_OPS.indexOf(op)
+  if (index < 0) return true
+  if (form === 'complex') return op === SUM || op === PROD
+  return form === 'number' && (!isFloat(kind) || !/^[LB]/.test(op.name))
+}
+
+export function baseKernel(op: Op, type: ItemType): Kernel {
+  if (op.userFunction !== undefined) return userKernel(op.userFunction, type.kind)
+  return specialize(`${op.name} ${type.name}`, `(left, l, right, r, out, o, length) => { ${body(op, type)} }`)
+}
+
+function body(op: Op, type: ItemType): string {
+  if (op === REPLACE) return 'out.set(left.subarray(l, l + length), o)'
+  if (op === NO_OP) return 'out.set(right.subarray(r, r + length), o)'
+  if (type.form === 'tuple') return locationLoop(op === MINLOC ? '<' : '>', type)
+  if (type.form === 'complex' && op === PROD) return complexProductLoop(type.kind)
+  const step = (at: number): string =>
+    `{ const a = left[l + ${at}], b = right[r + ${at}]; out[o + ${at}] = ${expression(op, type.kind)} }`
+  return `const end = o + length
+    for (; o + ${UNROLL} <= end; l += ${UNROLL}, r += ${UNROLL}, o += ${UNROLL}) {
+      ${Array.from({ length: UNROLL }, (_, at) => step(at)).join('\n')}
+    }
+    for (; o < end; l++, r++, o++) ${step(0)}`
+}
+
+/** `a ∘ b`, before the store into an array wraps or rounds it. */
+function expression(op: Op, kind: Kind): string {
+  const float = isFloat(kind)
+  const big = ELEMENTS[kind].name.endsWith('int64')
+  // Saying that only 64 bits matter lets V8 use machine integers instead of allocating bigints.
+  const wrapped = (value: string): string => (big ? `BigInt.asIntN(64, ${value})` : value)
+  const logical = (operator: string): string =>
+    big ? `(a !== 0n) ${operator} (b !== 0n) ? 1n : 0n` : `(a !== 0) ${operator} (b !== 0)`
+  const expressions: Record<string, string> = {
+    SUM: wrapped('a + b'),
+    PROD: float || big ? wrapped('a * b') : 'Math.imul(a, b)',
+    MIN: float ? 'Math.min(a, b)' : 'a < b ? a : b',
+    MAX: float ? 'Math.max(a, b)' : 'a > b ? a : b',
+    LAND: logical('&'),
+    LOR: logical('|'),
+    LXOR: logical('^'),
+    BAND: wrapped('a & b'),
+    BOR: wrapped('a | b'),
+    BXOR: wrapped('a ^ b'),
+  }
+  return expressions[op.name]
+}
+
+function complexProductLoop(kind: Kind): string {
+  const round = ELEMENTS[kind].name === 'float32' ? 'Math.fround' : ''
+  return `for (let i = 0; i < length; i += 2) {
+    const a = left[l + i], b = left[l + i + 1], c = right[r + i], d = right[r + i + 1]
+    out[o + i] = ${round}(a * c) - ${round}(b * d)
+    out[o + i + 1] = ${round}(a * d) + ${round}(b * c)
+  }`
+}
+
+/** Packed pairs may be unaligned, so they are read through `DataView`s. A NaN wins, as it does in MIN and MAX. */
+function locationLoop(beats: '<' | '>', { fields, kind, bytes }: ItemType): string {
+  const [value, index] = fields.map((field) => ELEMENTS[field].Type.name.replace('Array', ''))
+  const indexAt = 1 << ELEMENTS[fields[0]].shift
+  const width = 1 << ELEMENTS[kind].shift
+  return `const view = (array, at) => new DataView(array.buffer, array.byteOffset + at * ${width}, length * ${width})
+    const lefts = view(left, l), rights = view(right, r), outs = view(out, o)
+    for (let at = 0; at < length * ${width}; at += ${bytes}) {
+      const a = lefts.get${value}(at, true), i = lefts.get${index}(at + ${indexAt}, true)
+      const b = rights.get${value}(at, true), j = rights.get${index}(at + ${indexAt}, true)
+      const first = a === b || (a !== a && b !== b) ? i <= j : a !== a || a ${beats} b
+      outs.set${value}(at, first ? a : b, true)
+      outs.set${index}(at + ${indexAt}, first ? i : j, true)
+    }`
+}
+
+/** The function overwrites its second operand, so it gets a copy unless that is where the result belongs. */
+function userKernel(fn: OpFunction, kind: Kind): Kernel {
+  let spare: TypedArray | undefined
+  return (left, l, right, r, out, o, length) => {
+    const inPlace = out === right && o === r
+    let inout = right.subarray(r, r + length)
+    if (!inPlace) {
+      const { Type, shift } = ELEMENTS[kind]
+      const copy = spare?.length === length ? spare : new Type(new ArrayBuffer(length * (1 << shift)))
+      spare = undefined
+      ACCESS[kind].set(copy, 0, inout)
+      inout = copy
+    }
+    if ((fn(left.subarray(l, l + length), inout) as unknown) instanceof Promise) {
+      throw callError('ERR_OP', 'cannot wait for an async operation. Give Op.create a function that returns when done.')
+    }
+    if (inPlace) return
+    ACCESS[kind].set(out, o, inout)
+    spare = inout
+  }
+}

@@ -1,0 +1,100 @@
+import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
+import { copy, Region } from '../datatype/region.ts'
+import type { Kernel } from './base.ts'
+import type { Reducer } from './reducer.ts'
+
+/** Small enough that three chunks stay in a core's own cache, large enough to hide the calls that copy them. */
+export const CHUNK_BYTES = 32 * 1024
+
+/** Idle staging memory, by kind. A user's function may itself reduce, so a call takes what it needs out of here. */
+const idleStages: Region[][] = ELEMENTS.map(() => [])
+
+/** Where data lies in the region's own array, or −1 if a kernel for `kind` cannot work on it there. */
+export function indexIn(region: Region, offset: number, kind: Kind): number {
+  const start = region.offset + offset
+  const { shift } = region
+  const usable = region.kind === kind && region.array !== undefined && (start & ((1 << shift) - 1)) === 0
+  return usable && start < 2 ** 31 ? start >> shift : -1
+}
+
+/** One call of a reduction: out = left ∘ right, `left` being from the lower ranks. Valid only during that call. */
+export class Operands {
+  readonly #reducer: Reducer
+  /** @internal */
+  readonly left: Region
+  /** @internal */
+  readonly leftOffset: number
+  /** @internal */
+  readonly right: Region
+  /** @internal */
+  readonly rightOffset: number
+  /** @internal */
+  readonly out: Region
+  /** @internal */
+  readonly outOffset: number
+  /** The size of each operand. */
+  readonly bytes: number
+
+  /** @internal */
+  constructor(
+    reducer: Reducer,
+    left: Region,
+    leftOffset: number,
+    right: Region,
+    rightOffset: number,
+    out: Region,
+    outOffset: number,
+    bytes: number,
+  ) {
+    this.#reducer = reducer
+    this.left = left
+    this.leftOffset = leftOffset
+    this.right = right
+    this.rightOffset = rightOffset
+    this.out = out
+    this.outOffset = outOffset
+    this.bytes = bytes
+  }
+
+  /**
+   * Calls `fill` on successive pieces of whole items, of about `chunkBytes` each, as plain arrays wherever the data
+   * really lies. It must write all of `out`, which may be the same memory as `left` or `right`.
+   */
+  forEachChunk<A extends TypedArray>(fill: (left: A, right: A, out: A) => void, chunkBytes = CHUNK_BYTES): void {
+    this.run((left, l, right, r, out, o, length) => {
+      fill(left.subarray(l, l + length) as A, right.subarray(r, r + length) as A, out.subarray(o, o + length) as A)
+    }, chunkBytes)
+  }
+
+  /** @internal Runs a kernel on the operands, staging those that it cannot reach. */
+  run(kernel: Kernel, chunkBytes = CHUNK_BYTES): void {
+    const { left, leftOffset, right, rightOffset, out, outOffset, bytes } = this
+    const { itemBytes, type } = this.#reducer
+    const { kind } = type
+    const { shift } = ELEMENTS[kind]
+    const step = Math.min(bytes, Math.max(itemBytes, chunkBytes - (chunkBytes % itemBytes)))
+    let stage = idleStages[kind].pop()
+    if (stage === undefined || stage.bytes < 2 * step) stage = Region.allocate(2 * Math.max(step, 1024), kind)
+    const staged = stage.array as TypedArray
+    const second = step / (1 << shift)
+    for (let done = 0; done < bytes; done += step) {
+      const size = Math.min(step, bytes - done)
+      const l = indexIn(left, leftOffset + done, kind)
+      const r = indexIn(right, rightOffset + done, kind)
+      const o = indexIn(out, outOffset + done, kind)
+      if (l < 0) copy(stage, 0, left, leftOffset + done, size)
+      if (r < 0) copy(stage, step, right, rightOffset + done, size)
+      kernel(
+        l < 0 ? staged : (left.array as TypedArray),
+        l < 0 ? 0 : l,
+        r < 0 ? staged : (right.array as TypedArray),
+        r < 0 ? second : r,
+        o < 0 ? staged : (out.array as TypedArray),
+        o < 0 ? second : o,
+        size / (1 << shift),
+      )
+      if (o < 0) copy(out, outOffset + done, stage, step, size)
+    }
+    idleStages[kind].push(stage)
+  }
+}

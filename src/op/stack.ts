@@ -1,0 +1,57 @@
+import { declareSetting, jobSettings } from '../mca/settings.ts'
+import { type OpPair, opFramework, type Reduce } from './component.ts'
+
+const verbosity = declareSetting('op_base_verbose', {
+  type: 'integer',
+  default: 0,
+  help: 'Report which component does the arithmetic: 1 once for each operation and type, 2 on every call',
+})
+
+export interface StackEntry {
+  readonly component: string
+  readonly priority: number
+  readonly minBytes: number
+}
+
+/** The functions that serve one pair. */
+export interface Stack {
+  /** Topmost first, ending with `base`. */
+  readonly entries: readonly StackEntry[]
+  readonly reduce: Reduce
+  /** Below this size, `reduce` would only reach the base function. */
+  readonly minBytes: number
+}
+
+export function buildStack(pair: OpPair, base: Reduce): Stack {
+  const verbose = jobSettings.get(verbosity)
+  const entries: StackEntry[] = [{ component: 'base', priority: 0, minBytes: 0 }]
+  const traced = verbose > 0 ? tracer(pair, verbose) : (_: string, reduce: Reduce) => reduce
+  let top = traced('base', base)
+  let least = verbose > 0 ? 0 : Number.POSITIVE_INFINITY
+  for (const { component, priority } of pair.op.userFunction ? [] : opFramework.select(jobSettings)) {
+    const beneath = top
+    const offer = component.offer(pair, beneath)
+    if (!offer) continue
+    const { minBytes = 0 } = offer
+    const reduce = traced(component.name, (operands) => offer.reduce(operands))
+    top = (operands) => (operands.bytes < minBytes ? beneath(operands) : reduce(operands))
+    least = Math.min(least, minBytes)
+    entries.unshift({ component: component.name, priority, minBytes })
+  }
+  return { entries, reduce: top, minBytes: least }
+}
+
+/** Wraps the functions of one stack, so that one which returns without having handed down says so. */
+function tracer({ op, type }: OpPair, verbose: number): (name: string, reduce: Reduce) => Reduce {
+  let entered = 0
+  return (name, reduce) => {
+    let reported = false
+    return (operands) => {
+      const mine = ++entered
+      reduce(operands)
+      if (entered !== mine || (reported && verbose < 2)) return
+      reported = true
+      process.stderr.write(`op: ${name} ran ${op.name} on ${operands.bytes} bytes of ${type}\n`)
+    }
+  }
+}
