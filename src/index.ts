@@ -1,2 +1,22 @@
 export { ANY_SOURCE, ANY_TAG, PROC_NULL } from './engine/engine.ts'
 export { type ErrorCode, MpiError } from './errors.ts'
+export {
+  BAND,
+  BOR,
+  BXOR,
+  LAND,
+  LOR,
+  LXOR,
+  MAX,
+  MAXLOC,
+  MIN,
+  MINLOC,
+  NO_OP,
+  Op,
+  type OpFunction,
+  type OpOptions,
+  PROD,
+  REPLACE,
+  SUM,
+} from './op/op.ts'
+export { reduceLocal } from './op/reduce-local.ts'

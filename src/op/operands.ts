@@ -86,7 +86,7 @@ export class Operands {
       if (r < 0) copy(stage, step, right, rightOffset + done, size)
       kernel(
         l < 0 ? staged : (left.array as TypedArray),
-        l < 0 ? 0 : l,
+        Math.max(l, 0),
         r < 0 ? staged : (right.array as TypedArray),
         r < 0 ? second : r,
         o < 0 ? staged : (out.array as TypedArray),
