@@ -1,0 +1,82 @@
+// A contestant's processes, started once and kept for all its rounds.
+//
+// Each rank blocks reading a named pipe of its own, so a job costs nothing while another is timed. A line
+// "WORK SIZE VARIANT ITERATIONS" starts a round, and rank 0 prints "seconds: S". Closing the pipes ends the job.
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
+import { closeSync, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import type { Task, Timer } from './suite.ts'
+
+const PATIENCE_MS = 120_000
+const running = new Map<string, Job>()
+
+export interface JobSpec {
+  /** The folder of pipes is added as its last argument. */
+  readonly command: readonly string[]
+  readonly ranks: number
+  readonly env?: Readonly<Record<string, string>>
+}
+
+class Job {
+  readonly #folder = mkdtempSync(join(tmpdir(), 'tsmpi-bench-'))
+  readonly #pipes: number[]
+  readonly #child: ChildProcess
+  readonly #lines: AsyncIterator<string>
+  readonly #ended: Promise<unknown>
+  #errors = ''
+
+  constructor({ command: [program, ...args], ranks, env }: JobSpec) {
+    const paths = Array.from({ length: ranks }, (_, rank) => join(this.#folder, String(rank)))
+    execFileSync('mkfifo', paths)
+    this.#pipes = paths.map((path) => openSync(path, 'r+'))
+    const child = spawn(program, [...args, this.#folder], { env: { ...process.env, ...env } })
+    child.stdin.end()
+    child.stderr.on('data', (text) => {
+      this.#errors += text
+    })
+    this.#child = child
+    this.#lines = createInterface(child.stdout)[Symbol.asyncIterator]()
+    this.#ended = new Promise((resolve) => child.on('close', resolve))
+  }
+
+  async ask(line: string): Promise<number> {
+    for (const pipe of this.#pipes) writeSync(pipe, `${line}\n`)
+    const watchdog = setTimeout(() => this.#child.kill(), PATIENCE_MS)
+    try {
+      for (let next = await this.#lines.next(); !next.done; next = await this.#lines.next()) {
+        if (next.value.startsWith('seconds: ')) return Number(next.value.slice('seconds: '.length))
+        console.log(next.value)
+      }
+    } finally {
+      clearTimeout(watchdog)
+    }
+    await this.#ended
+    throw new Error(`the job ended during "${line}"\n${this.#errors}`)
+  }
+
+  async close(): Promise<void> {
+    for (const pipe of this.#pipes) closeSync(pipe)
+    rmSync(this.#folder, { recursive: true })
+    const watchdog = setTimeout(() => this.#child.kill(), 2000)
+    await this.#ended
+    clearTimeout(watchdog)
+  }
+}
+
+/** Times a task in the job that `spec` describes, which is started if it is not running. */
+export async function timerIn(spec: JobSpec, { work, size, variant }: Task): Promise<Timer> {
+  const key = JSON.stringify(spec)
+  const job = running.get(key) ?? new Job(spec)
+  running.set(key, job)
+  const timer: Timer = (iterations) => job.ask(`${work} ${size} ${variant || '-'} ${iterations}`)
+  await timer(1)
+  return timer
+}
+
+export async function closeJobs(): Promise<void> {
+  const jobs = [...running.values()]
+  running.clear()
+  await Promise.all(jobs.map((job) => job.close()))
+}

@@ -1,0 +1,3 @@
+import { serve } from './serve.ts'
+
+await serve({ rank: 0, barrier() {}, slowest: (seconds) => seconds })

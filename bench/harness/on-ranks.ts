@@ -1,0 +1,14 @@
+import { IN_PLACE, MAX, world } from 'tsmpi'
+import { serve } from './serve.ts'
+import { warmUp } from './warm-up.ts'
+
+warmUp()
+await serve({
+  rank: world.rank,
+  barrier: () => world.barrier(),
+  slowest(seconds) {
+    const longest = Float64Array.of(seconds)
+    world.allreduce(IN_PLACE, longest, MAX)
+    return longest[0]
+  },
+})

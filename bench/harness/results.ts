@@ -1,0 +1,103 @@
+import { availableParallelism, cpus, type } from 'node:os'
+import { installations } from './installations.ts'
+import type { CellResult, Pace } from './measure.ts'
+import type { Figure, Target } from './suite.ts'
+
+export interface Verdict {
+  readonly label: string
+  readonly measured: string
+  /** Empty for a figure that is only reported. */
+  readonly wanted: string
+  readonly met: boolean
+}
+
+/** The contents of a file in bench/out/. */
+export interface SuiteResult extends Pace {
+  readonly suite: string
+  readonly title: string
+  readonly machine: Readonly<Record<string, string>>
+  readonly cells: readonly CellResult[]
+  readonly verdicts: readonly Verdict[]
+}
+
+export function describeMachine(): Record<string, string> {
+  return {
+    Processor: `${cpus()[0].model}, ${availableParallelism()} cores`,
+    System: `${type()} ${process.arch}`,
+    Node: process.versions.node,
+    ...Object.fromEntries(installations().map(({ family, version }) => [family, version])),
+  }
+}
+
+export function geometricMean(values: readonly number[]): number {
+  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length)
+}
+
+/** Gives nothing when none of the target's cells was timed beside its peer. */
+export function judgeTarget({ label, where, peer, mean, floor }: Target, cells: readonly CellResult[]): Verdict[] {
+  const ratios = cells
+    .filter((cell) => where?.(cell) ?? true)
+    .flatMap(({ peers }) => peers.find(({ name }) => name === (peer ?? name))?.ratio.median ?? [])
+  if (ratios.length === 0) return []
+  const average = geometricMean(ratios)
+  const worst = Math.min(...ratios)
+  const measured = ratios.length > 1 ? `mean ${formatRatio(average)}, worst ${formatRatio(worst)}` : formatRatio(worst)
+  const wanted = [mean && `mean ≥ ${mean}x`, floor && `each ≥ ${floor}x`].filter(Boolean).join(', ')
+  return [{ label, measured, wanted, met: average >= (mean ?? 0) && worst >= (floor ?? 0) }]
+}
+
+export function judgeFigure({ label, unit, atMost, atLeast }: Figure, value: number): Verdict {
+  const wanted = [atLeast === undefined ? '' : `≥ ${atLeast}`, atMost === undefined ? '' : `≤ ${atMost}`]
+  return {
+    label,
+    measured: `${threeDigits(value)} ${unit}`,
+    wanted: wanted.filter(Boolean).join(', '),
+    met: value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity),
+  }
+}
+
+function threeDigits(value: number): number {
+  return Number(value.toPrecision(3))
+}
+
+export function formatRatio(ratio: number): string {
+  return `${ratio < 10 ? ratio.toFixed(2) : threeDigits(ratio)}x`
+}
+
+export function formatTime(seconds: number): string {
+  if (seconds < 1e-3) return `${threeDigits(seconds * 1e6)} µs`
+  return seconds < 1 ? `${threeDigits(seconds * 1e3)} ms` : `${threeDigits(seconds)} s`
+}
+
+/** The form that `--size` reads. */
+export function formatSize(size: number): string {
+  if (size > 0 && size % 2 ** 20 === 0) return `${size / 2 ** 20}m`
+  return size > 0 && size % 2 ** 10 === 0 ? `${size / 2 ** 10}k` : String(size)
+}
+
+export function nameOf({
+  work,
+  variant,
+  label,
+  ranks,
+}: Omit<CellResult, 'product' | 'seconds' | 'peers' | 'limit'>): string {
+  return [work, variant, label, ranks && `(${ranks} rank${ranks > 1 ? 's' : ''})`].filter(Boolean).join(' ')
+}
+
+export function outcomeOf({ wanted, met }: Verdict): string {
+  return wanted && (met ? 'met' : 'MISSED')
+}
+
+/** Name, size, our time, the ratio to the fastest peer with its quartiles, the peers' times, and the limit. */
+export function columnsOf(cell: CellResult): string[] {
+  const { limit, peers } = cell
+  const ratio = peers[0]?.ratio
+  return [
+    nameOf(cell),
+    formatSize(cell.size),
+    formatTime(cell.seconds),
+    ratio ? `${formatRatio(ratio.median)} (${ratio.low.toFixed(2)}–${ratio.high.toFixed(2)})` : '',
+    peers.map(({ name, seconds }) => `${name} ${formatTime(seconds)}`).join(', '),
+    limit ? `${formatRatio(1 / limit.ratio.median)} ${limit.name}` : '',
+  ]
+}

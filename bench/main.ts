@@ -1,0 +1,98 @@
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { Argument, program } from 'commander'
+import { closeJobs } from './harness/job.ts'
+import { type CellResult, measureCell, type Pace } from './harness/measure.ts'
+import { OUT, SUITES } from './harness/paths.ts'
+import * as results from './harness/results.ts'
+import type { Cell, Suite } from './harness/suite.ts'
+
+interface Options {
+  work?: string[]
+  size?: string[]
+  match?: RegExp
+  peer?: string[]
+  rounds?: number
+  ms?: number
+}
+
+const COLUMN_WIDTHS = [34, 8, 10, 20, 38, 0]
+const allSuites = readdirSync(SUITES).map((file) => basename(file, '.ts'))
+const list = (text: string): string[] => text.split(',')
+
+program
+  .name('npm run bench --')
+  .description("Times tsmpi beside its peers. A ratio is the fastest peer's time over ours: higher is better.")
+  .addArgument(new Argument('[suites...]', 'all by default').choices(allSuites))
+  .option('-w, --work <names>', 'only these works, such as pingpong,bcast', list)
+  .option('-s, --size <sizes>', 'only these sizes, such as 8,64k,1m', list)
+  .option('-m, --match <pattern>', 'only cells whose printed name matches', (text) => new RegExp(text))
+  .option('-p, --peer <names>', 'only these peers, such as "Open MPI"', list)
+  .option('-r, --rounds <count>', 'rounds a cell (5)', Number)
+  .option('--ms <milliseconds>', "each contestant's time in a round (10)", Number)
+  .parse()
+const options = program.opts<Options>()
+const filtered = Boolean(options.work ?? options.size ?? options.match ?? options.peer)
+
+function selected(cell: Cell): boolean {
+  return (
+    (options.work?.includes(cell.work) ?? true) &&
+    (options.size?.some((size) => size === results.formatSize(cell.size) || Number(size) === cell.size) ?? true) &&
+    (options.match?.test(results.nameOf(cell)) ?? true)
+  )
+}
+
+/** A failure costs only its own cell, and the exit status. */
+async function attempt<T>(name: string, action: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await action()
+  } catch (error) {
+    console.error(`${name} FAILED: ${(error as Error).message}`)
+    process.exitCode = 1
+    await closeJobs()
+    return undefined
+  }
+}
+
+async function runCells(suite: Suite, file: string, pace: Pace): Promise<CellResult[]> {
+  const missing = new Set<string>()
+  const cells: CellResult[] = []
+  for (const cell of suite.cells?.filter(selected) ?? []) {
+    const peers = cell.peers.filter(({ name }) => options.peer?.includes(name) ?? true)
+    const measure = () => measureCell({ ...cell, peers }, file, pace, (name) => missing.add(name))
+    const result = await attempt(results.nameOf(cell), measure)
+    if (!result) continue
+    cells.push(result)
+    const columns = results.columnsOf(result).map((text, column) => text.padEnd(COLUMN_WIDTHS[column]))
+    console.log(columns.join(' ').trimEnd())
+  }
+  await closeJobs()
+  if (missing.size > 0) console.log(`Not installed, so left out: ${[...missing].join(', ')}`)
+  return cells
+}
+
+async function runSuite(name: string): Promise<void> {
+  const file = join(SUITES, `${name}.ts`)
+  const suite: Suite = (await import(file)).default
+  const pace = { rounds: options.rounds ?? suite.rounds ?? 5, milliseconds: options.ms ?? suite.milliseconds ?? 10 }
+  console.log(`\n${name}: ${suite.title}`)
+  const cells = await runCells(suite, file, pace)
+  const verdicts = suite.targets?.flatMap((target) => results.judgeTarget(target, cells)) ?? []
+  for (const figure of suite.figures ?? []) {
+    if (options.work ? !options.work.includes(figure.work) : filtered) continue
+    const value = await attempt(figure.label, figure.measure)
+    if (value !== undefined) verdicts.push(results.judgeFigure(figure, value))
+  }
+  for (const verdict of verdicts) {
+    const { label, measured, wanted } = verdict
+    console.log(`${results.outcomeOf(verdict).padEnd(7)}${label}: ${measured}${wanted && ` (target ${wanted})`}`)
+  }
+  const machine = results.describeMachine()
+  const result: results.SuiteResult = { suite: name, title: suite.title, machine, ...pace, cells, verdicts }
+  // A filtered run must not replace the whole one that the performance page is made from.
+  const folder = filtered ? join(OUT, 'partial') : OUT
+  mkdirSync(folder, { recursive: true })
+  writeFileSync(join(folder, `${name}.json`), JSON.stringify(result, null, 1))
+}
+
+for (const name of program.args.length > 0 ? program.args : allSuites) await attempt(name, () => runSuite(name))
