@@ -1,46 +1,109 @@
-export type SettingValue = number | boolean | string
+import { declared, parseValue, type Setting, type SettingValue, scopeOf, UnregisteredError } from './declaration.ts'
+import { InputError, type Warn } from './input.ts'
+import { checkUndeclared, unknownSetting } from './names.ts'
+import { gather, givenBy } from './sources.ts'
+import type { Given } from './tune-file.ts'
 
-export interface Declaration<T extends SettingValue> {
-  readonly type: 'integer' | 'boolean' | 'string'
-  readonly default: T
-  readonly help: string
-}
+export { declareSetting, type Setting, type SettingValue } from './declaration.ts'
 
-export interface Setting<T extends SettingValue = SettingValue> extends Declaration<T> {
+/** A setting's value and where it came from. */
+export interface SettingInfo {
   readonly name: string
-}
-
-const declared = new Map<string, Setting>()
-
-/** Declares a setting, once, beside the code that it governs. */
-export function declareSetting(name: string, declaration: Declaration<number>): Setting<number>
-export function declareSetting(name: string, declaration: Declaration<boolean>): Setting<boolean>
-export function declareSetting(name: string, declaration: Declaration<string>): Setting<string>
-export function declareSetting(name: string, declaration: Declaration<SettingValue>): Setting {
-  const setting = { name, ...declaration }
-  declared.set(name, setting)
-  return setting
+  readonly value: SettingValue
+  /** `default`, `command line`, `launch`, `configure`, an environment variable's name, `FILE:LINE` or `model FILE`. */
+  readonly source: string
+  /** `open-mpi` for a setting that only Open MPI has. */
+  readonly type: Setting['type'] | 'open-mpi'
+  readonly default?: SettingValue
+  /** An enum's names, in the order of their numbers. */
+  readonly values?: readonly string[]
+  /** `communicator` if `comm.configure` can change it. */
+  readonly scope: 'job' | 'communicator'
+  readonly help: string
 }
 
 /** The values in force for the job, or for one communicator. Read them when setting up, never on each call. */
 export class Settings {
-  readonly #overrides: Readonly<Record<string, SettingValue>>
+  readonly #load: () => ReadonlyMap<string, Given>
+  #given: ReadonlyMap<string, Given> | undefined
 
-  constructor(overrides: Readonly<Record<string, SettingValue>> = {}) {
-    this.#overrides = overrides
+  constructor(load: () => ReadonlyMap<string, Given> = () => new Map()) {
+    this.#load = load
+  }
+
+  /** What the user gave, by name. */
+  get given(): ReadonlyMap<string, Given> {
+    this.#given ??= this.#load()
+    return this.#given
   }
 
   get<T extends SettingValue>(setting: Setting<T>): T {
-    const given = this.#overrides[setting.name] ?? process.env[`TSMPI_MCA_${setting.name}`]
-    if (given === undefined) return setting.default
-    if (setting.type === 'string') return String(given) as T
-    return (setting.type === 'integer' ? Number(given) : Boolean(Number(given))) as T
+    const given = this.given.get(setting.name)
+    return given ? (parseValue(setting, given.text, given.source) as T) : setting.default
   }
 
-  /** These settings with `overrides` on top. */
-  with(overrides: Readonly<Record<string, SettingValue>>): Settings {
-    return new Settings({ ...this.#overrides, ...overrides })
+  /** Where the user gave this setting, or `default`. */
+  sourceOf(setting: Setting): string {
+    return this.given.get(setting.name)?.source ?? 'default'
+  }
+
+  /** These settings with `overrides` on top. Refuses wrong ones, and those that cannot change while running. */
+  with(overrides: Readonly<Record<string, SettingValue>>, warn: Warn = () => {}): Settings {
+    const changes = givenBy(overrides, 'configure')
+    const changed = new Settings(() => new Map([...this.given, ...changes]))
+    for (const name of changes.keys()) {
+      changed.#check(name, warn)
+      const setting = declared.get(name)
+      if (!setting || scopeOf(setting) === 'job')
+        throw new InputError(`${name} cannot change while the job runs. Set it at the start, with --mca ${name} VALUE.`)
+    }
+    return changed
+  }
+
+  /** Refuses every wrong name and value. Until `settled`, it lets pass what the program may yet register. */
+  check(settled: boolean, warn: Warn): void {
+    for (const name of this.given.keys()) {
+      try {
+        this.#check(name, warn)
+      } catch (error) {
+        if (settled || !(error instanceof UnregisteredError)) throw error
+      }
+    }
+  }
+
+  /** The setting of this name. */
+  describe(name: string): SettingInfo {
+    const setting = declared.get(name)
+    const given = this.given.get(name)
+    if (!setting) {
+      if (!given) throw new InputError(unknownSetting(name))
+      const help = 'Unknown to tsmpi; passed on to Open MPI'
+      return { name, value: given.text, source: given.source, type: 'open-mpi', scope: 'job', help }
+    }
+    return {
+      name,
+      value: this.get(setting),
+      source: this.sourceOf(setting),
+      type: setting.type,
+      default: setting.default,
+      ...(setting.type === 'enum' && { values: [...setting.values] }),
+      scope: scopeOf(setting),
+      help: setting.help,
+    }
+  }
+
+  /** Every setting declared or given, by name. */
+  list(): SettingInfo[] {
+    return [...new Set([...declared.keys(), ...this.given.keys()])].sort().map((name) => this.describe(name))
+  }
+
+  #check(name: string, warn: Warn): void {
+    const setting = declared.get(name)
+    if (setting) {
+      this.get(setting)
+      setting.check?.(this, warn)
+    } else checkUndeclared(name, (this.given.get(name) as Given).source)
   }
 }
 
-export const jobSettings: Settings = new Settings()
+export const jobSettings: Settings = new Settings(() => gather(process.env).given)

@@ -1,0 +1,82 @@
+import { writeSync } from 'node:fs'
+import { declared, type SettingValue } from './declaration.ts'
+import { splitComponentList } from './framework.ts'
+import { InputError, type Warn } from './input.ts'
+import { isOpenMpiSetting, OPEN_MPI_ONLY_COMPONENTS, SHARED_COMPONENTS } from './open-mpi.ts'
+import { jobSettings, Settings } from './settings.ts'
+import { type Environment, gather, givenBy, HANDED_DOWN, modelFile, tuneFiles } from './sources.ts'
+
+/** The settings that a command line or `launch` gives. */
+export interface SettingsOptions {
+  readonly mca?: Readonly<Record<string, SettingValue>>
+  /** Settings files, the first winning. */
+  readonly tune?: readonly string[]
+  readonly model?: string
+  /** What to call these in messages; by default, `command line`. */
+  readonly source?: string
+  /** The environment that the ranks will have; by default, this process's. */
+  readonly env?: Environment
+  /** Whether some ranks may not be tsmpi, so that Open MPI itself must read the `coll_tuned` settings. */
+  readonly open?: boolean
+}
+
+export const warnOnStderr: Warn = (message) => writeSync(2, `tsmpi: warning: ${message}\n`)
+
+/** Gathers and checks the settings of a job that has yet to start. Every built-in setting must be declared. */
+export function resolveSettings(options: SettingsOptions): { settings: Settings; environment: Record<string, string> } {
+  const { mca = {}, tune = [], model, source = 'command line', env = process.env, open = false } = options
+  const strongest = givenBy(mca, source)
+  if (tune.length > 0) strongest.set(tuneFiles.name, { text: tune.join(','), source })
+  if (model !== undefined) strongest.set(modelFile.name, { text: model, source })
+  const { given, exports } = gather(env, strongest)
+  const settings = new Settings(() => given)
+  settings.check(false, warnOnStderr)
+
+  // Ranks may start in another directory.
+  const handedDown = [...given].map(([name, entry]) => {
+    const setting = declared.get(name)
+    return [name, setting?.type === 'path' ? { ...entry, text: settings.get(setting) } : entry]
+  })
+  return { settings, environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: JSON.stringify(handedDown) } }
+}
+
+/** The variables through which Open MPI gets the settings that are meant for it. */
+function passedOn(settings: Settings, open: boolean): Record<string, string> {
+  const variables: Record<string, string> = {}
+  for (const [name, { text, source }] of settings.given) {
+    if (source.startsWith('OMPI_MCA_')) continue
+    const setting = declared.get(name)
+    if (Object.hasOwn(OPEN_MPI_ONLY_COMPONENTS, name)) {
+      const { excluding, names } = splitComponentList(text)
+      const foreign = names.filter((each) => OPEN_MPI_ONLY_COMPONENTS[name].includes(each))
+      // Whatever tsmpi's stack holds, the library needs a whole one of its own.
+      const needed = name === 'coll' ? ['basic', 'inter', 'libnbc', 'self'] : []
+      const included = new Set([...needed, ...foreign, ...names.filter((each) => SHARED_COMPONENTS.includes(each))])
+      if (foreign.length > 0) variables[`OMPI_MCA_${name}`] = excluding ? `^${foreign}` : [...included].join()
+    } else if (isOpenMpiSetting(name) && (!setting || open || !/^(coll|op)_/.test(name))) {
+      variables[`OMPI_MCA_${name}`] = setting && setting.type !== 'enum' ? String(settings.get(setting)) : text
+    }
+  }
+  return variables
+}
+
+/** For a rank that tsmpi did not start: checks its settings, before its engine starts, and ends it if any is wrong. */
+export function adoptSettings(): void {
+  const { env } = process
+  if (env[HANDED_DOWN]) return
+  try {
+    const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
+    if (jobSettings.given.size === 0) return
+    jobSettings.check(false, first ? warnOnStderr : () => {})
+    Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error
+    writeSync(2, `tsmpi: ${error.message}\n`)
+    process.exit(2)
+  }
+}
+
+/** For the end of a rank's program: refuses settings of components and tools that were never registered. */
+export function settleSettings(): void {
+  jobSettings.check(true, () => {})
+}
