@@ -1,5 +1,7 @@
 export { ANY_SOURCE, ANY_TAG, PROC_NULL } from './engine/engine.ts'
 export { type ErrorCode, MpiError } from './errors.ts'
+export { mca } from './mca/mca.ts'
+export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
 export {
   BAND,
   BOR,

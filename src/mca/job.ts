@@ -37,7 +37,10 @@ export function resolveSettings(options: SettingsOptions): { settings: Settings;
     const setting = declared.get(name)
     return [name, setting?.type === 'path' ? { ...entry, text: settings.get(setting) } : entry]
   })
-  return { settings, environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: JSON.stringify(handedDown) } }
+  return {
+    settings,
+    environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: JSON.stringify(handedDown) },
+  }
 }
 
 /** The variables through which Open MPI gets the settings that are meant for it. */
@@ -54,7 +57,7 @@ function passedOn(settings: Settings, open: boolean): Record<string, string> {
       const included = new Set([...needed, ...foreign, ...names.filter((each) => SHARED_COMPONENTS.includes(each))])
       if (foreign.length > 0) variables[`OMPI_MCA_${name}`] = excluding ? `^${foreign}` : [...included].join()
     } else if (isOpenMpiSetting(name) && (!setting || open || !/^(coll|op)_/.test(name))) {
-      variables[`OMPI_MCA_${name}`] = setting && setting.type !== 'enum' ? String(settings.get(setting)) : text
+      variables[`OMPI_MCA_${name}`] = setting && setting.type !== 'enum' ? String(settings.describe(name).value) : text
     }
   }
   return variables

@@ -18,7 +18,9 @@ export const mca = {
   /** Declares a setting for a component or a tool: `coll_NAME_…`, `op_NAME_…` or `tool_NAME_…`. */
   declare: ((name: string, declaration: Declaration) => {
     if (!USER_SETTING.test(name))
-      throw new InputError(`a setting's name must be like coll_NAME_size, op_NAME_size or tool_NAME_size: ${quote(name)}`)
+      throw new InputError(
+        `a setting's name must be like coll_NAME_size, op_NAME_size or tool_NAME_size: ${quote(name)}`,
+      )
     const types = ['integer', 'boolean', 'string', 'path', 'enum']
     if (!types.includes(declaration?.type) || declaration.default === undefined)
       throw new InputError(`${name} needs a default and a type: ${types.join(', ')}`)

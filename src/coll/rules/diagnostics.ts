@@ -28,14 +28,17 @@ export class Diagnostics {
   /** Whether rules can govern this collective. */
   governs(collective: Collective, line: number): boolean {
     const governed = algorithmNames(collective).length > 0
-    if (!governed) this.warn(line, `skipped the rules for ${openMpiName(collective)}, which has no choice of algorithms`)
+    if (!governed)
+      this.warn(line, `skipped the rules for ${openMpiName(collective)}, which has no choice of algorithms`)
     return governed
   }
 
   /** The id of an algorithm that was given by id or by name. */
   algorithm(collective: Collective, given: number | string, line: number): number {
     const names = algorithmNames(collective)
-    const name = String(given).toLowerCase().replace(/^bruck-k-fanout$/, 'bruck')
+    const name = String(given)
+      .toLowerCase()
+      .replace(/^bruck-k-fanout$/, 'bruck')
     const id = typeof given === 'number' ? given : names.findIndex((each) => each.toLowerCase() === name)
     if (id in names || names.length === 0) return id
     const list = names.map((each, index) => `${index} ${each}`).join(', ')

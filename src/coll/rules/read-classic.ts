@@ -49,7 +49,10 @@ class ClassicReader {
     const table: RuleTable = {}
     const count = this.#next('the number of collectives')
     if (count.value > COLLECTIVES.length)
-      throw this.#diagnostics.error(count.line, `declares ${count.value} collectives, but there are ${COLLECTIVES.length}`)
+      throw this.#diagnostics.error(
+        count.line,
+        `declares ${count.value} collectives, but there are ${COLLECTIVES.length}`,
+      )
     for (let index = 1; index <= count.value; index++) {
       const id = this.#next(`collective ${index} of the ${count.value} that line ${count.line} declares`)
       const [collective, blocks] = this.#collective(id)
@@ -60,7 +63,10 @@ class ClassicReader {
       const id = this.#next('a collective')
       const beyond = `beyond the ${count.value} collectives that line ${count.line} declares`
       this.#suspect ??= this.#diagnostics.error(id.line, `these numbers are ${beyond}, so a count above is too small`)
-      this.#diagnostics.warn(id.line, `skipped the rules for ${openMpiName(this.#collective(id)[0])}: they are ${beyond}`)
+      this.#diagnostics.warn(
+        id.line,
+        `skipped the rules for ${openMpiName(this.#collective(id)[0])}: they are ${beyond}`,
+      )
     }
     return table
   }
@@ -68,14 +74,20 @@ class ClassicReader {
   #collective(id: Token): [Collective, Block[]] {
     const collective = COLLECTIVES[id.value]
     if (!collective)
-      throw this.#diagnostics.error(id.line, `no collective has the id ${id.value}; the last is ${COLLECTIVES.length - 1}`)
+      throw this.#diagnostics.error(
+        id.line,
+        `no collective has the id ${id.value}; the last is ${COLLECTIVES.length - 1}`,
+      )
     const count = this.#next(`the number of communicator sizes for ${openMpiName(collective)}`)
     const blocks: (Threshold & { rules: Rule[] })[] = []
     for (let index = 1; index <= count.value; index++) {
-      const { value, line } = this.#next(`communicator size ${index} of the ${count.value} that line ${count.line} declares`)
+      const { value, line } = this.#next(
+        `communicator size ${index} of the ${count.value} that line ${count.line} declares`,
+      )
       blocks.push({ size: value, line, rules: this.#rules(collective) })
     }
-    const content = (index: number) => JSON.stringify(blocks[index]?.rules, (key, value) => (key === 'line' ? 0 : value))
+    const content = (index: number) =>
+      JSON.stringify(blocks[index]?.rules, (key, value) => (key === 'line' ? 0 : value))
     // Files that suit Open MPI 6 too repeat each block just before the next, where the others never use it.
     const spans = this.#spans(blocks, 'communicator size', (index) => content(index) === content(index - 1))
     return [collective, spans.map(({ min, max, rules }) => ({ min, max, distribution: 'any', rules }))]
@@ -88,7 +100,9 @@ class ClassicReader {
     const rules: (Threshold & Omit<Rule, keyof Span>)[] = []
     for (let index = 1; index <= count.value; index++) {
       const which = `rule ${index} of the ${count.value} that line ${count.line} declares`
-      const [size, algorithm, fanout, segment] = [0, 1, 2, 3].map((at) => this.#next(at ? `the rest of ${which}` : which))
+      const [size, algorithm, fanout, segment] = [0, 1, 2, 3].map((at) =>
+        this.#next(at ? `the rest of ${which}` : which),
+      )
       if (index === 1 && size.value !== 0)
         throw diagnostics.error(size.line, `the first rule of a block must be for message size 0, not ${size.value}`)
       const requests = this.#version2 && this.#tokens[this.#at]?.line === segment.line ? this.#next(which) : undefined

@@ -12,7 +12,9 @@ const RULE_KEYS = ['msg_size_min', 'msg_size_max', 'alg', 'faninout', 'seg_size'
 
 /** Reads Open MPI 6's format. */
 export function readJson(text: string, diagnostics: Diagnostics): RuleTable {
-  const { parseTree, printParseErrorCode }: typeof import('jsonc-parser') = createRequire(import.meta.url)('jsonc-parser')
+  const { parseTree, printParseErrorCode }: typeof import('jsonc-parser') = createRequire(import.meta.url)(
+    'jsonc-parser',
+  )
   const source = text.replace(/"(?:[^"\\\n]|\\.)*"?|#.*|[^\S\n]/g, (found) => (found[0] === '"' ? found : ' '))
   const lines = new Uint32Array(source.length + 1).fill(1)
   for (let at = 0; at < source.length; at++) lines[at + 1] = lines[at] + (source[at] === '\n' ? 1 : 0)
@@ -28,7 +30,8 @@ export function readJson(text: string, diagnostics: Diagnostics): RuleTable {
       else {
         const { name, slip } = nearest(key.value, keys)
         const problem = `${what} cannot have ${quote(key.value)}. Did you mean "${name}"?`
-        if (all || slip || /^(alg|seg|fan|max_?req|m(sg|essage)_?size|comm_?size)/i.test(key.value)) throw fail(key, problem)
+        if (all || slip || /^(alg|seg|fan|max_?req|m(sg|essage)_?size|comm_?size)/i.test(key.value))
+          throw fail(key, problem)
         diagnostics.warn(lines[key.offset], `skipped a key: ${problem}`)
       }
     }
@@ -45,7 +48,8 @@ export function readJson(text: string, diagnostics: Diagnostics): RuleTable {
     if (!node) return absent
     if (node.type === 'string' && /^inf/i.test(node.value)) return Number.POSITIVE_INFINITY
     const written = source.slice(node.offset, node.offset + node.length)
-    if (!/^\d+$/.test(written)) throw fail(node, `"${key}" must be a whole number from 0 up, not ${written.slice(0, 40)}`)
+    if (!/^\d+$/.test(written))
+      throw fail(node, `"${key}" must be a whole number from 0 up, not ${written.slice(0, 40)}`)
     return Number.isSafeInteger(node.value) ? node.value : Number.POSITIVE_INFINITY
   }
 

@@ -4,18 +4,28 @@ import { algorithmNames } from './catalog.ts'
 import { type Block, openMpiName, type Rule, type RulesFormat, type RuleTable, type Span } from './rules.ts'
 
 /** The last algorithm id that Open MPI 4.1 has, where later releases have more. */
-export const LAST_PORTABLE_ID: Partial<Record<Collective, number>> = { allgather: 6, allgatherv: 5, allreduce: 6, reduce: 7 }
+export const LAST_PORTABLE_ID: Partial<Record<Collective, number>> = {
+  allgather: 6,
+  allgatherv: 5,
+  allreduce: 6,
+  reduce: 7,
+}
 
 /** A table as the text of a rules file. Every release of Open MPI that reads the format makes the same choices. */
 export function writeRules(table: RuleTable, format: RulesFormat, warn: Warn): string {
   const entries = COLLECTIVES.flatMap((name) => (table[name] ? [[name, table[name]] as const] : []))
   if (format === 'json') {
-    const collectives = entries.map(([name, blocks]) => [openMpiName(name), blocks.map((each) => jsonBlock(name, each))])
+    const collectives = entries.map(([name, blocks]) => [
+      openMpiName(name),
+      blocks.map((each) => jsonBlock(name, each)),
+    ])
     const file = { rule_file_version: 3, module: 'tuned', collectives: Object.fromEntries(collectives) }
     return `${JSON.stringify(file, (_, value) => (value === Number.POSITIVE_INFINITY ? 'inf' : value), 2)}\n`
   }
   const warnings = new Set<string>()
-  const lines = entries.flatMap(([name, blocks]) => classicCollective(name, blocks, format, (each) => warnings.add(each)))
+  const lines = entries.flatMap(([name, blocks]) =>
+    classicCollective(name, blocks, format, (each) => warnings.add(each)),
+  )
   for (const warning of warnings) warn(warning)
   const header = format === 'v2' ? 'rule-file-version-2\n' : ''
   return `${header}${entries.length} # collectives\n${lines.join('\n')}\n`
@@ -23,8 +33,8 @@ export function writeRules(table: RuleTable, format: RulesFormat, warn: Warn): s
 
 /** Open MPI 6 takes the fan-out of allgather's bruck and reduce's knomial as a radix, and loops if it is below 2. */
 function fanoutOf(collective: Collective, { algorithm, fanout }: Rule): number {
-  if (fanout >= 2) return fanout
-  return { 'allgather 2': 2, 'reduce 8': 4 }[`${collective} ${algorithm}`] ?? fanout
+  const radix: Record<string, number> = { 'allgather 2': 2, 'reduce 8': 4 }
+  return fanout >= 2 ? fanout : (radix[`${collective} ${algorithm}`] ?? fanout)
 }
 
 function jsonBlock(collective: Collective, { min, max, distribution, rules }: Block): object {
@@ -43,7 +53,12 @@ function jsonBlock(collective: Collective, { min, max, distribution, rules }: Bl
   }
 }
 
-function classicCollective(collective: Collective, blocks: readonly Block[], format: RulesFormat, warn: Warn): string[] {
+function classicCollective(
+  collective: Collective,
+  blocks: readonly Block[],
+  format: RulesFormat,
+  warn: Warn,
+): string[] {
   const name = openMpiName(collective)
   const placed = blocks.find(({ distribution }) => distribution !== 'any')
   if (placed) throw new InputError(`${name} has a block for ${placed.distribution} ranks, which only JSON can say`)
@@ -52,7 +67,8 @@ function classicCollective(collective: Collective, blocks: readonly Block[], for
   const ruleLine = ([from, rule]: [number, Rule | undefined]): string => {
     if (!rule) return `${from} 0 0 0 # ignore`
     const { algorithm, segmentSize, maxRequests } = rule
-    if (algorithm > (LAST_PORTABLE_ID[collective] ?? algorithm)) warn(`Open MPI 4.1 lacks ${name}'s ${names[algorithm]}`)
+    if (algorithm > (LAST_PORTABLE_ID[collective] ?? algorithm))
+      warn(`Open MPI 4.1 lacks ${name}'s ${names[algorithm]}`)
     if (maxRequests && format === 'classic') warn(`left out ${name}'s request limits, which need v2 or json`)
     const requests = format === 'v2' && maxRequests !== undefined ? ` ${maxRequests}` : ''
     return `${from} ${algorithm} ${fanoutOf(collective, rule)} ${segmentSize}${requests} # ${names[algorithm]}`
