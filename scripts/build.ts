@@ -1,6 +1,7 @@
 // Bundles src/ into dist/. One CommonJS bundle starts a rank several times faster than a tree of modules.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { build } from 'rolldown'
+import { buildKernels } from './kernels.ts'
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
@@ -21,3 +22,5 @@ writeFileSync(
   `import { createRequire } from 'node:module'
 export const { ${names.join(', ')} } = ${runtime} createRequire(import.meta.url)('./library.cjs')\n`,
 )
+
+await buildKernels('dist/simd.wasm')

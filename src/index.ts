@@ -2,6 +2,7 @@ export { ANY_SOURCE, ANY_TAG, PROC_NULL } from './engine/engine.ts'
 export { type ErrorCode, MpiError } from './errors.ts'
 export { mca } from './mca/mca.ts'
 export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
+export type { OpComponent, OpOffer, OpPair, Reduce } from './op/component.ts'
 export {
   BAND,
   BOR,
@@ -21,4 +22,6 @@ export {
   REPLACE,
   SUM,
 } from './op/op.ts'
+export type { Operands } from './op/operands.ts'
 export { reduceLocal } from './op/reduce-local.ts'
+export { registerOpComponent } from './op/registry.ts'

@@ -36,13 +36,17 @@ function body(op: Op, type: ItemType): string {
   if (op === NO_OP) return 'out.set(right.subarray(r, r + length), o)'
   if (type.form === 'tuple') return locationLoop(op === MINLOC ? '<' : '>', type)
   if (type.form === 'complex' && op === PROD) return complexProductLoop(type.kind)
-  const step = (at: number): string =>
-    `{ const a = left[l + ${at}], b = right[r + ${at}]; out[o + ${at}] = ${expression(op, type.kind)} }`
-  return `const end = o + length
-    for (; o + ${UNROLL} <= end; l += ${UNROLL}, r += ${UNROLL}, o += ${UNROLL}) {
-      ${Array.from({ length: UNROLL }, (_, at) => step(at)).join('\n')}
-    }
-    for (; o < end; l++, r++, o++) ${step(0)}`
+  const value = expression(op, type.kind)
+  // In place on whole arrays, which is the usual call, V8 needs one index and half the bounds checks.
+  return `if (out === right && l === o && r === o) { ${loop(value, 'i', 'i', 'out')} }
+    else { l -= o; r -= o; ${loop(value, '(i + l) | 0', '(i + r) | 0', 'right')} }`
+}
+
+function loop(value: string, leftIndex: string, rightIndex: string, right: string): string {
+  const step = `{ const a = left[${leftIndex}], b = ${right}[${rightIndex}]; out[i] = ${value}; i = (i + 1) | 0 }`
+  return `let i = o
+    for (const end = o + length - ${UNROLL}; i <= end; ) { ${step.repeat(UNROLL)} }
+    for (const end = o + length; i < end; ) ${step}`
 }
 
 /** `a ∘ b`, before the store into an array wraps or rounds it. */

@@ -39,6 +39,10 @@ export const COMPLEX_TYPES: readonly ItemType[] = NUMBER_TYPES.filter(({ kind })
   ({ kind, bytes }) => itemType(`complex${bytes * 16}`, 'complex', [kind, kind]),
 )
 
+export function typeNamed(name: string): ItemType | undefined {
+  return known.get(name)
+}
+
 export function tupleType(fields: readonly Kind[]): ItemType {
   return itemType(`(${fields.map((field) => ELEMENTS[field].name).join(', ')})`, 'tuple', fields)
 }

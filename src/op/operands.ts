@@ -1,7 +1,13 @@
 import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
 import type { Kernel } from './base.ts'
-import type { Reducer } from './reducer.ts'
+import type { ItemType } from './item-type.ts'
+
+/** What the operands hold, and where they may be cut. */
+interface Items {
+  readonly type: ItemType
+  readonly itemBytes: number
+}
 
 /** Small enough that three chunks stay in a core's own cache, large enough to hide the calls that copy them. */
 export const CHUNK_BYTES = 32 * 1024
@@ -14,12 +20,12 @@ export function indexIn(region: Region, offset: number, kind: Kind): number {
   const start = region.offset + offset
   const { shift } = region
   const usable = region.kind === kind && region.array !== undefined && (start & ((1 << shift) - 1)) === 0
-  return usable && start < 2 ** 31 ? start >> shift : -1
+  return usable && start < 2 ** 30 ? start >> shift : -1
 }
 
 /** One call of a reduction: out = left ∘ right, `left` being from the lower ranks. Valid only during that call. */
 export class Operands {
-  readonly #reducer: Reducer
+  readonly #items: Items
   /** @internal */
   readonly left: Region
   /** @internal */
@@ -37,7 +43,7 @@ export class Operands {
 
   /** @internal */
   constructor(
-    reducer: Reducer,
+    items: Items,
     left: Region,
     leftOffset: number,
     right: Region,
@@ -46,7 +52,7 @@ export class Operands {
     outOffset: number,
     bytes: number,
   ) {
-    this.#reducer = reducer
+    this.#items = items
     this.left = left
     this.leftOffset = leftOffset
     this.right = right
@@ -54,6 +60,21 @@ export class Operands {
     this.out = out
     this.outOffset = outOffset
     this.bytes = bytes
+  }
+
+  /** The operands from `offset` on, to hand down what is left of a call. Cut only between items. */
+  slice(offset: number, bytes: number = this.bytes - offset): Operands {
+    const { left, leftOffset, right, rightOffset, out, outOffset } = this
+    return new Operands(
+      this.#items,
+      left,
+      leftOffset + offset,
+      right,
+      rightOffset + offset,
+      out,
+      outOffset + offset,
+      bytes,
+    )
   }
 
   /**
@@ -69,7 +90,7 @@ export class Operands {
   /** @internal Runs a kernel on the operands, staging those that it cannot reach. */
   run(kernel: Kernel, chunkBytes = CHUNK_BYTES): void {
     const { left, leftOffset, right, rightOffset, out, outOffset, bytes } = this
-    const { itemBytes, type } = this.#reducer
+    const { itemBytes, type } = this.#items
     const { kind } = type
     const { shift } = ELEMENTS[kind]
     const step = Math.min(bytes, Math.max(itemBytes, chunkBytes - (chunkBytes % itemBytes)))

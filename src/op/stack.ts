@@ -1,11 +1,14 @@
-import { declareSetting, jobSettings } from '../mca/settings.ts'
+import { jobSettings } from '../mca/settings.ts'
 import { type OpPair, opFramework, type Reduce } from './component.ts'
+import { opencl } from './components/opencl/index.ts'
+import { simd } from './components/simd.ts'
+import { ELEMENTWISE_OPS, MAXLOC, MINLOC } from './op.ts'
+import { note, verbosity } from './verbose.ts'
 
-const verbosity = declareSetting('op_base_verbose', {
-  type: 'integer',
-  default: 0,
-  help: 'Report which component does the arithmetic: 1 once for each operation and type, 2 on every call',
-})
+for (const component of [simd, opencl]) opFramework.register(component)
+
+/** Components speed up arithmetic that they know: not a user's function, nor a window's plain store. */
+const OFFERED = [...ELEMENTWISE_OPS, MINLOC, MAXLOC]
 
 export interface StackEntry {
   readonly component: string
@@ -23,12 +26,12 @@ export interface Stack {
 }
 
 export function buildStack(pair: OpPair, base: Reduce): Stack {
-  const verbose = jobSettings.get(verbosity)
+  const verbose = verbosity()
   const entries: StackEntry[] = [{ component: 'base', priority: 0, minBytes: 0 }]
   const traced = verbose > 0 ? tracer(pair, verbose) : (_: string, reduce: Reduce) => reduce
   let top = traced('base', base)
   let least = verbose > 0 ? 0 : Number.POSITIVE_INFINITY
-  for (const { component, priority } of pair.op.userFunction ? [] : opFramework.select(jobSettings)) {
+  for (const { component, priority } of OFFERED.includes(pair.op) ? opFramework.select(jobSettings) : []) {
     const beneath = top
     const offer = component.offer(pair, beneath)
     if (!offer) continue
@@ -51,7 +54,7 @@ function tracer({ op, type }: OpPair, verbose: number): (name: string, reduce: R
       reduce(operands)
       if (entered !== mine || (reported && verbose < 2)) return
       reported = true
-      process.stderr.write(`op: ${name} ran ${op.name} on ${operands.bytes} bytes of ${type}\n`)
+      note(`${name} ran ${op.name} on ${operands.bytes} bytes of ${type}`)
     }
   }
 }

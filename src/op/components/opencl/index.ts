@@ -1,0 +1,22 @@
+import { declareSetting, jobSettings } from '../../../mca/settings.ts'
+import type { OpComponent } from '../../component.ts'
+import { offloadComponent } from '../../offload.ts'
+import { loadOpenCl } from './api.ts'
+import { findDevices, OpenClDevice } from './device.ts'
+
+const LOADERS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: '/System/Library/Frameworks/OpenCL.framework/OpenCL',
+  win32: 'OpenCL.dll',
+}
+
+const library = declareSetting('op_opencl_library', {
+  type: 'string',
+  default: LOADERS[process.platform] ?? 'libOpenCL.so.1',
+  help: 'The OpenCL loader',
+})
+
+export const opencl: OpComponent = offloadComponent('opencl', 60, () => {
+  const cl = loadOpenCl(jobSettings.get(library))
+  const devices = findDevices(cl)
+  return devices.length === 0 ? undefined : new OpenClDevice(cl, devices[0])
+})
