@@ -1,3 +1,5 @@
+import { callError } from '../errors.ts'
+
 /** Where a piece lies: in the call's send buffer, its receive buffer, or memory that the schedule asked for. */
 export type Area = 'send' | 'recv' | 'scratch'
 
@@ -31,10 +33,18 @@ export function part(piece: Piece, offset: number, bytes: number = piece.bytes -
   return { area: piece.area, offset: piece.offset + offset, bytes }
 }
 
+/** Whether two pieces start at the same byte, as the input and output of an in-place call do. */
+export function coincide(a: Piece, b: Piece): boolean {
+  return a.area === b.area && a.offset === b.offset
+}
+
 /** What an algorithm writes its steps into. */
 export class ScheduleBuilder {
-  readonly #rounds: Step[][] = [[]]
-  #scratchBytes = 0
+  #draft = { rounds: [[]] as Step[][], scratchBytes: 0, spares: [] as Piece[] }
+  #add = (step: Step): void => {
+    const { rounds } = this.#draft
+    rounds[rounds.length - 1].push(step)
+  }
 
   send(piece: Piece, peer: number): void {
     this.#add({ action: 'send', piece, peer })
@@ -46,7 +56,13 @@ export class ScheduleBuilder {
 
   /** Copying a piece onto itself, as in-place calls do, is no step. */
   copy(from: Piece, to: Piece): void {
-    if (from.bytes > 0 && (from.area !== to.area || from.offset !== to.offset)) this.#add({ action: 'copy', from, to })
+    if (from.bytes !== to.bytes) {
+      throw callError(
+        from.bytes > to.bytes ? 'ERR_TRUNCATE' : 'ERR_COUNT',
+        `sends this rank ${from.bytes} bytes of its own, but expects ${to.bytes} from it. Make the two counts agree.`,
+      )
+    }
+    if (from.bytes > 0 && !coincide(from, to)) this.#add({ action: 'copy', from, to })
   }
 
   /** to = left ∘ right, `left` being from the lower ranks. `to` may be either operand. */
@@ -56,21 +72,44 @@ export class ScheduleBuilder {
 
   /** Later steps start once all earlier ones are complete. A schedule ends with an implied wait. */
   wait(): void {
-    if (this.#rounds[this.#rounds.length - 1].length > 0) this.#rounds.push([])
+    const { rounds } = this.#draft
+    if (rounds[rounds.length - 1].length > 0) rounds.push([])
   }
 
   /** Fresh memory, aligned for any element. */
   scratch(bytes: number): Piece {
-    const offset = this.#scratchBytes
-    this.#scratchBytes += Math.ceil(bytes / 64) * 64
+    const offset = this.#draft.scratchBytes
+    this.#draft.scratchBytes += Math.ceil(bytes / 64) * 64
     return { area: 'scratch', offset, bytes }
   }
 
-  finish(): Schedule {
-    return { rounds: this.#rounds.filter((round) => round.length > 0), scratchBytes: this.#scratchBytes }
+  /** Memory for a moment: the next call with the same `slot` may give it out again. */
+  spare(bytes: number, slot: 0 | 1 = 0): Piece {
+    const { spares } = this.#draft
+    if (!(spares[slot]?.bytes >= bytes)) spares[slot] = this.scratch(bytes)
+    return part(spares[slot], 0, bytes)
   }
 
-  #add(step: Step): void {
-    this.#rounds[this.#rounds.length - 1].push(step)
+  /** A view of this schedule for an algorithm that runs among some of its ranks, and numbers them from 0. */
+  among(rankOf: (member: number) => number): ScheduleBuilder {
+    return this.#view((step) => this.#add('peer' in step ? { ...step, peer: rankOf(step.peer) } : step))
+  }
+
+  /** A view of this schedule that leaves some steps out. */
+  without(unwanted: (step: Step) => boolean): ScheduleBuilder {
+    return this.#view((step) => unwanted(step) || this.#add(step))
+  }
+
+  /** @internal */
+  finish(): Schedule {
+    const { rounds, scratchBytes } = this.#draft
+    return { rounds: rounds.filter((round) => round.length > 0), scratchBytes }
+  }
+
+  #view(add: (step: Step) => void): ScheduleBuilder {
+    const view = new ScheduleBuilder()
+    view.#draft = this.#draft
+    view.#add = add
+    return view
   }
 }

@@ -1,4 +1,4 @@
-import type { Call, Partition } from './call.ts'
+import type { Call, Collective, Partition } from './call.ts'
 import { type Piece, part, type Schedule, ScheduleBuilder } from './schedule.ts'
 
 /** An algorithm's parameters; 0 asks for its own default. */
@@ -10,29 +10,49 @@ export interface Parameters {
 
 export const DEFAULT_PARAMETERS: Parameters = { fanout: 0, segmentSize: 0, maxRequests: 0 }
 
-/** One rank's view of a collective: all that an algorithm may know. */
-export interface Shape extends Parameters {
-  readonly rank: number
+/** What all ranks know alike about a call, and so all that the choice of an algorithm may depend on. */
+export interface Situation {
   readonly size: number
-  readonly root: number
   /** The size that all ranks agree on; see `Call.bytes`. */
   readonly bytes: number
   /** Data may be split only at multiples of this: a reduction's item, else one byte. */
   readonly unit: number
   readonly commutative: boolean
+}
+
+export function situationOf({ bytes, reducer }: Call, size: number): Situation {
+  return { size, bytes, unit: reducer?.itemBytes ?? 1, commutative: reducer?.op.commutative ?? true }
+}
+
+/** Block `first` of a buffer, or `count` blocks from there as one piece. */
+export type Blocks = (first: number, count?: number) => Piece
+
+/** One rank's view of a collective: all that an algorithm may know. */
+export interface Shape extends Situation, Parameters {
+  readonly rank: number
+  readonly root: number
   /**
    * This rank's input and output. In place, the input is where MPI says it is, so it may be the output or a part of
    * it. `bcast` has one buffer, which is both.
    */
   readonly send: Piece
   readonly recv: Piece
-  /** The part of the input meant for a rank, and the part of the output that comes from one. */
-  sendBlock(rank: number): Piece
-  recvBlock(rank: number): Piece
+  /**
+   * The part of the input meant for a rank, and the part of the output that comes from one. Blocks that the program
+   * placed itself need not be adjacent, and come only one at a time.
+   */
+  readonly sendBlock: Blocks
+  readonly recvBlock: Blocks
 }
 
 /** Writes one rank's steps. */
 export type Algorithm = (shape: Shape, schedule: ScheduleBuilder) => void
+
+/** Writes the steps of another collective on a shape, by the algorithm that the communicator would choose for it. */
+export type Delegate = (collective: Collective, shape: Shape, schedule: ScheduleBuilder) => void
+
+/** An algorithm that may be made of other collectives. */
+export type Recipe = (shape: Shape, schedule: ScheduleBuilder, delegate: Delegate) => void
 
 /** One rank's schedule for a call. This is the one place that knows what `IN_PLACE` means. */
 export function buildSchedule(
@@ -45,8 +65,10 @@ export function buildSchedule(
   const { collective, root, bytes, reducer, recvBlocks } = call
   const schedule = new ScheduleBuilder()
   const blockBytes = collective === 'reduceScatterBlock' ? bytes / size : bytes
-  const blockOf = (whole: Piece, blocks: Partition | undefined, index: number): Piece =>
-    blocks ? part(whole, blocks.offsets[index], blocks.sizes[index]) : part(whole, index * blockBytes, blockBytes)
+  const blockOf = (whole: Piece, blocks: Partition | undefined, first: number, count = 1): Piece =>
+    blocks
+      ? part(whole, blocks.offsets[first], blocks.sizes[first])
+      : part(whole, first * blockBytes, count * blockBytes)
 
   let send: Piece = { area: 'send', offset: 0, bytes: call.sendBytes }
   let recv: Piece = { area: 'recv', offset: 0, bytes: call.recvBytes }
@@ -70,15 +92,12 @@ export function buildSchedule(
       segmentSize: parameters.segmentSize,
       maxRequests: parameters.maxRequests,
       rank,
-      size,
       root,
-      bytes,
-      unit: reducer?.itemBytes ?? 1,
-      commutative: reducer?.op.commutative ?? true,
+      ...situationOf(call, size),
       send,
       recv,
-      sendBlock: (index) => blockOf(send, sendBlocks, index),
-      recvBlock: (index) => blockOf(recv, recvBlocks, index),
+      sendBlock: (first, count) => blockOf(send, sendBlocks, first, count),
+      recvBlock: (first, count) => blockOf(recv, recvBlocks, first, count),
     },
     schedule,
   )
