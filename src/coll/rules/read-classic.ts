@@ -59,14 +59,13 @@ class ClassicReader {
       if (table[collective]) this.#diagnostics.warn(id.line, `skipped the earlier rules for ${openMpiName(collective)}`)
       if (this.#diagnostics.governs(collective, id.line)) table[collective] = blocks
     }
-    while (this.#at < this.#tokens.length) {
-      const id = this.#next('a collective')
+    if (this.#at < this.#tokens.length) {
+      const { line } = this.#tokens[this.#at]
       const beyond = `beyond the ${count.value} collectives that line ${count.line} declares`
-      this.#suspect ??= this.#diagnostics.error(id.line, `these numbers are ${beyond}, so a count above is too small`)
-      this.#diagnostics.warn(
-        id.line,
-        `skipped the rules for ${openMpiName(this.#collective(id)[0])}: they are ${beyond}`,
-      )
+      this.#oddity(line, `skipped the rest of the file, which is ${beyond}`)
+      // Only whole collectives can have been left out on purpose.
+      this.#suspect = this.#diagnostics.error(line, `these numbers are ${beyond}, so a count above is too small`)
+      while (this.#at < this.#tokens.length) this.#collective(this.#next('a collective'))
     }
     return table
   }
@@ -128,9 +127,15 @@ class ClassicReader {
       const max = Math.max(reached, entries[index + 1]?.size ?? Number.POSITIVE_INFINITY) - 1
       if (min <= max) spans.push({ ...entry, min, max })
       else if (!harmless(index))
-        this.#diagnostics.warn(entries[index].line, `${what} ${size} is never used, because the sizes do not ascend`)
+        this.#oddity(entries[index].line, `${what} ${size} is never used, because the sizes do not ascend`)
     }
     return spans
+  }
+
+  /** Open MPI accepts this, but after a doubtful count it shows that the count was wrong. */
+  #oddity(line: number, problem: string): void {
+    if (this.#suspect) throw this.#diagnostics.error(line, problem)
+    this.#diagnostics.warn(line, problem)
   }
 
   /** Where the rules have a line each, counts those lines. */
