@@ -1,0 +1,67 @@
+import { BYTES, ELEMENTS } from '../datatype/element.ts'
+import type { Region } from '../datatype/region.ts'
+import { MpiError } from '../errors.ts'
+import type { Receipt } from './engine.ts'
+
+/** The type signature of an encoded value. Kinds are smaller, and hashes of mixed types negative. */
+export const VALUE_SIGNATURE = 255
+
+/** Puts a collective's fingerprint and total into words. The layer that makes fingerprints supplies it. */
+export const fingerprints: { describe(fingerprint: number, total: number): string } = { describe: String }
+
+function origin({ source, tag }: Receipt): string {
+  return `from rank ${source} (tag ${tag})`
+}
+
+function describeSignature(signature: number): string {
+  return signature < 0 ? 'mixed element types' : ELEMENTS[signature].name
+}
+
+export function truncated(message: Receipt, room: Region): MpiError {
+  const amount = (bytes: number): number => bytes / 2 ** room.shift
+  const unit = room.kind === BYTES ? 'bytes' : ELEMENTS[room.kind].name
+  return new MpiError(
+    'ERR_TRUNCATE',
+    `recv ${origin(message)} has room for ${amount(room.bytes)} ${unit}, but the message holds ${amount(message.bytes)}.\n` +
+      'Pass a longer array, or call probe() first to learn the size.',
+  )
+}
+
+export function valueAsBuffer(message: Receipt): MpiError {
+  return new MpiError(
+    'ERR_MISMATCH',
+    `recv ${origin(message)} met a value, not a buffer. Receive it with values.recv().`,
+  )
+}
+
+export function bufferAsValue(message: Receipt): MpiError {
+  return new MpiError(
+    'ERR_MISMATCH',
+    `values.recv ${origin(message)} met a buffer, not a value. Receive it with recv().`,
+  )
+}
+
+/** `call` names the receiving side. */
+export function otherElements(call: string, source: number, sent: number, expected: number): MpiError {
+  return new MpiError(
+    'ERR_MISMATCH',
+    `${call} expects ${describeSignature(expected)}, but rank ${source} sent ` +
+      `${sent < 0 && expected < 0 ? 'another mix' : describeSignature(sent)}.\n` +
+      'Use the same element types on both sides, or a Uint8Array for raw bytes.',
+  )
+}
+
+export function otherCollective(mine: string, source: number, theirs: string): MpiError {
+  return new MpiError(
+    'ERR_MISMATCH',
+    `this rank called ${mine}, but rank ${source} called ${theirs}.\n` +
+      'All ranks of a communicator must call the same collectives in the same order, with arguments that agree.',
+  )
+}
+
+export function transferredAway(): MpiError {
+  return new MpiError(
+    'ERR_BUFFER',
+    'an array was transferred away while a request held it. Wait for the request before transferring its array.',
+  )
+}

@@ -1,0 +1,34 @@
+import { yieldCore } from '../../datatype/libc.ts'
+import type { Context, Engine, Goal } from '../engine.ts'
+import { SELF_ID, ThreadsContext, WORLD_ID } from './context.ts'
+import { Job } from './job-memory.ts'
+import { layout, me, wake, words } from './seat.ts'
+import { CROWDED, progress, pursue, wait, whenReached } from './waiting.ts'
+
+/** Ranks are threads of this process. A thread without a seat is a job of one rank. */
+export class ThreadsEngine implements Engine {
+  readonly name = 'threads'
+  readonly world: Context = new ThreadsContext(
+    this,
+    WORLD_ID,
+    Array.from({ length: layout.size }, (_, rank) => rank),
+  )
+  readonly self: Context = new ThreadsContext(this, SELF_ID, [me])
+  readonly closed = true
+  readonly sharesMemory = true
+  readonly maxTag: number = 2 ** 31 - 1
+  readonly wait: (goal: Goal) => void = wait
+  readonly whenReached: (goal: Goal, callback: () => void) => void = whenReached
+  readonly pursue: (goal: Goal) => void = pursue
+  abort: (status: number) => never = (status) => process.exit(status)
+
+  /** Programs call this in loops of their own, which must not keep the awaited rank from running. */
+  progress(): void {
+    if (!progress(true) && CROWDED) yieldCore()
+  }
+
+  finish(): void {
+    if (Atomics.add(words, Job.ENDED, 1) + 1 === layout.size) for (const rank of this.world.members) wake(rank)
+    wait({ poll: () => Atomics.load(words, Job.ENDED) === layout.size, needs: () => [] })
+  }
+}

@@ -1,0 +1,69 @@
+import { BYTES } from '../../datatype/element.ts'
+import { copy, Region } from '../../datatype/region.ts'
+import type { Parcel } from '../engine.ts'
+import { CANCELLED, leavePosted, RELEASED, setState, sourceOf, TAKEN } from './cells.ts'
+import { Header } from './job-memory.ts'
+import { NONE } from './ring.ts'
+import { doubles, shared, words } from './seat.ts'
+
+const kept = new Region()
+
+/** A message that has arrived: in its ring, or kept until a receive asks for it. */
+export class Message implements Parcel {
+  /** The sender's world rank. */
+  from = 0
+  context = 0
+  source = 0
+  tag = 0
+  signature = 0
+  fingerprint = 0
+  total = 0
+  bytes = 0
+  /** `NONE` unless the data is still with the sender. */
+  cell: number = NONE
+  /** The byte of job memory at which a short message's data is, until it is kept. */
+  #payloadAt = 0
+  #payload: Uint8Array | undefined = undefined
+
+  decode(header: number, from: number): this {
+    const length = words[header + Header.LENGTH]
+    this.from = from
+    this.context = words[header + Header.CONTEXT]
+    this.source = words[header + Header.SOURCE]
+    this.tag = words[header + Header.TAG]
+    this.signature = words[header + Header.SIGNATURE]
+    this.fingerprint = words[header + Header.FINGERPRINT]
+    this.total = words[header + Header.TOTAL]
+    this.#payloadAt = (header << 2) + Header.BYTES
+    this.cell = length < 0 ? -length : NONE
+    this.bytes = length < 0 ? doubles[this.#payloadAt >> 3] : length
+    return this
+  }
+
+  /** Copies a short message's data out of the ring. */
+  keep(): this {
+    if (this.cell === NONE && this.bytes > 0) {
+      this.#payload = Buffer.allocUnsafe(this.bytes)
+      copy(kept.bind(this.#payload), 0, shared[BYTES], this.#payloadAt, this.bytes)
+    }
+    return this
+  }
+
+  /** Stops its sender from cancelling it. False if that is too late, and then the message is gone. */
+  take(): boolean {
+    if (this.cell === NONE || leavePosted(this.cell, TAKEN) !== CANCELLED) return true
+    this.release()
+    return false
+  }
+
+  read(into: Region, offset: number, bytes: number = into.bytes): void {
+    if (this.cell !== NONE) copy(into, 0, sourceOf(this.cell, this.bytes), offset, bytes)
+    else if (this.#payload !== undefined) copy(into, 0, kept.bind(this.#payload), offset, bytes)
+    else copy(into, 0, shared[into.kind], this.#payloadAt + offset, bytes)
+  }
+
+  /** Lets its sender go on. */
+  release(): void {
+    if (this.cell !== NONE) setState(this.cell, RELEASED, this.from)
+  }
+}

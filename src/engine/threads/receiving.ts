@@ -1,0 +1,243 @@
+import { BYTES } from '../../datatype/element.ts'
+import type { Region } from '../../datatype/region.ts'
+import type { MpiError } from '../../errors.ts'
+import { ANY_SOURCE, ANY_TAG, type Need, type Reader } from '../engine.ts'
+import { transferredAway } from '../faults.ts'
+import { Completed } from '../operation.ts'
+import { copyChunks, RELEASED, SHARED, setState, stateOf } from './cells.ts'
+import type { ThreadsContext } from './context.ts'
+import { disagreement } from './disagreement.ts'
+import { Cell } from './job-memory.ts'
+import { Link, MatchTable } from './match-table.ts'
+import { Message } from './message.ts'
+import { freeOffer, makeOffer, revokeOffer } from './offers.ts'
+import { type Inbox, inboxes, NONE, visitRung } from './ring.ts'
+import { doubles, me, wake } from './seat.ts'
+import { EAGER_LIMIT, SHARE_LIMIT } from './settings.ts'
+import { fileUnexpected, findUnexpected } from './unexpected.ts'
+
+/** A rank reads no more than this from one ring at a time, so that a flood cannot hold it there. */
+const BATCH = 2048
+
+const posted = new MatchTable<Receive>()
+let postedWithWildcards = 0
+let lastOrder = 0
+/** Receives whose message both sides are copying. */
+const copying = new Set<Receive>()
+
+export class Receive extends Completed {
+  context: ThreadsContext | undefined = undefined
+  /** Where a buffer goes, or who takes a value. */
+  data: Region | undefined = undefined
+  reader: Reader | undefined = undefined
+  fingerprint = 0
+  total = 0
+  /** While it waits for a message, `source` and `tag` hold its pattern. */
+  waiting = false
+  order = 0
+  #link: Link<Receive> | undefined = undefined
+  #offer: number = NONE
+  /** While it is copying: the cell, and the sender's world rank. */
+  #cell: number = NONE
+  #from = 0
+
+  prepare(context: ThreadsContext, data: Region | undefined, reader: Reader | undefined): this {
+    this.context = context
+    this.data = data
+    this.reader = reader
+    this.fingerprint = context.fingerprint
+    this.total = context.total
+    this.error = undefined
+    return this
+  }
+
+  /** Takes a message that has already arrived, or else starts waiting for one. */
+  start(source: number, tag: number): this {
+    const context = this.context as ThreadsContext
+    const message = findUnexpected(context.id, source, tag, true)
+    if (message !== undefined) return this.accept(message)
+    this.source = source
+    this.tag = tag
+    this.waiting = true
+    if (this !== blockingReceive) this.#post(context)
+    return this
+  }
+
+  #post(context: ThreadsContext): void {
+    const { source, tag, data } = this
+    const worthOffering =
+      data !== undefined && data.bytes > EAGER_LIMIT && source !== ANY_SOURCE && this.fingerprint === 0
+    if (worthOffering && !hasRival(context.id, source, tag)) {
+      this.#offer = makeOffer(context.peers[source], context.id, tag, data)
+    }
+    this.order = ++lastOrder
+    this.#link = new Link(this, context.id, source, tag)
+    posted.add(this.#link)
+    if (source === ANY_SOURCE || tag === ANY_TAG) postedWithWildcards++
+  }
+
+  #stopWaiting(): void {
+    this.waiting = false
+    if (this.#link === undefined) return
+    posted.remove(this.#link)
+    this.#link = undefined
+    if (this.source === ANY_SOURCE || this.tag === ANY_TAG) postedWithWildcards--
+    if (this.#offer !== NONE) freeOffer(this.#offer)
+    this.#offer = NONE
+  }
+
+  /** Receives a message that has been taken. */
+  accept(message: Message): this {
+    const claimed = this.#offer !== NONE && !revokeOffer(this.#offer)
+    const { data } = this
+    const { cell, bytes } = message
+    this.#stopWaiting()
+    this.source = message.source
+    this.tag = message.tag
+    this.bytes = bytes
+    if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
+    if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
+
+    if (claimed || (cell !== NONE && bytes >= SHARE_LIMIT && data !== undefined && this.error === undefined)) {
+      this.#share(message, claimed)
+      return this
+    }
+    if (this.error === undefined) {
+      if (data !== undefined) message.read(data, 0, bytes)
+      else this.#read(message)
+    }
+    message.release()
+    return this
+  }
+
+  #read(message: Message): void {
+    try {
+      this.reader?.(message)
+    } catch (error) {
+      this.error = error as MpiError
+    }
+  }
+
+  #share({ cell, from }: Message, claimed: boolean): void {
+    if (!claimed) {
+      this.data?.describe(doubles, (cell >> 1) + Cell.TARGET_F64)
+      setState(cell, SHARED, from)
+    }
+    this.#cell = cell
+    this.#from = from
+    copying.add(this)
+  }
+
+  override poll(): boolean {
+    if (this.waiting) {
+      if (this.source === ANY_SOURCE) drainAll()
+      else drain(inboxes[(this.context as ThreadsContext).peers[this.source]], this)
+      if (this.waiting) return false
+    }
+    const cell = this.#cell
+    if (cell === NONE) return true
+    if (stateOf(cell) !== SHARED || !copyChunks(cell, this.data as Region, this.bytes, false, this.#from)) return false
+    setState(cell, RELEASED, this.#from)
+    this.#cell = NONE
+    copying.delete(this)
+    return true
+  }
+
+  override cancel(): void {
+    if (!this.waiting || (this.#offer !== NONE && !revokeOffer(this.#offer))) return
+    this.#stopWaiting()
+    this.cancelled = true
+    this.source = ANY_SOURCE
+    this.tag = ANY_TAG
+    wake(me)
+  }
+
+  override needs(): Need[] {
+    const context = this.context as ThreadsContext
+    return this.waiting ? [{ action: 'receive', context, peer: this.source, tag: this.tag }] : []
+  }
+}
+
+/** Serves every blocking call in turn. It is the newest receive, so it matches last and needs no place in the table. */
+export const blockingReceive: Receive = new Receive()
+
+/** The common case, in few enough steps to be inlined. */
+function agreesPlainly({ data, fingerprint, total }: Receive, message: Message): boolean {
+  return (
+    data !== undefined &&
+    (message.signature === data.kind || message.signature === BYTES) &&
+    data.layout === undefined &&
+    message.fingerprint === fingerprint &&
+    message.total === total &&
+    (fingerprint === 0 ? message.bytes <= data.bytes : message.bytes === data.bytes)
+  )
+}
+
+function older(a: Receive | undefined, b: Receive | undefined): Receive | undefined {
+  return a === undefined || (b !== undefined && b.order < a.order) ? b : a
+}
+
+function firstPosted(context: number, source: number, tag: number): Receive | undefined {
+  const exact = posted.first(context, source, tag)
+  if (postedWithWildcards === 0) return exact
+  return older(
+    older(exact, posted.first(context, ANY_SOURCE, tag)),
+    older(posted.first(context, source, ANY_TAG), posted.first(context, ANY_SOURCE, ANY_TAG)),
+  )
+}
+
+/** Whether a posted receive could take a message that this pattern matches. */
+function hasRival(context: number, source: number, tag: number): boolean {
+  if (posted.size === 0) return false
+  if (firstPosted(context, source, tag) !== undefined) return true
+  if (tag !== ANY_TAG) return false
+  // Any tag could clash, which only a search can tell. Among very many receives, assume that one does.
+  if (posted.size > 256) return true
+  return [...posted].some((link) => link.context === context && (link.source === source || link.source === ANY_SOURCE))
+}
+
+function receiverOf({ context, source, tag }: Message): Receive | undefined {
+  const first = posted.size > 0 ? firstPosted(context, source, tag) : undefined
+  if (first !== undefined) return first
+  const last = blockingReceive
+  const matches =
+    last.waiting &&
+    (last.context as ThreadsContext).id === context &&
+    (last.source === source || last.source === ANY_SOURCE) &&
+    (last.tag === tag || last.tag === ANY_TAG)
+  return matches ? last : undefined
+}
+
+const arrived = new Message()
+
+/** Matches a ring's messages until `goal` has one: those behind it are cheaper to receive where they are. */
+function drain(inbox: Inbox, goal: Receive): boolean {
+  let header = inbox.peek()
+  if (header === NONE) return false
+  for (let left = BATCH; header !== NONE && left > 0; header = inbox.peek(), left--) {
+    const receive = receiverOf(arrived.decode(header, inbox.from))
+    if (receive === undefined) fileUnexpected(new Message().decode(header, inbox.from).keep())
+    else if (arrived.take()) receive.accept(arrived)
+    inbox.consume(header)
+    if (receive === goal) break
+  }
+  return true
+}
+
+function drainForAnyone(inbox: Inbox): boolean {
+  return drain(inbox, blockingReceive)
+}
+
+export function drainAll(): boolean {
+  return visitRung(drainForAnyone)
+}
+
+/**
+ * Says whether it got anywhere. Rings that no posted receive could want are read only if `thorough`, since a message
+ * that leaves its ring before its receive is posted must be copied twice.
+ */
+export function advanceReceives(thorough: boolean): boolean {
+  let moved = (thorough || posted.size > 0) && drainAll()
+  if (copying.size > 0) for (const receive of copying) if (receive.poll()) moved = true
+  return moved
+}

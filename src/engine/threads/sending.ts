@@ -1,0 +1,191 @@
+import { copy, Region } from '../../datatype/region.ts'
+import type { Need } from '../engine.ts'
+import { transferredAway } from '../faults.ts'
+import { Completed } from '../operation.ts'
+import { CANCELLED, copyChunks, leavePosted, openCell, POSTED, RELEASED, retireCell, SHARED, stateOf } from './cells.ts'
+import type { ThreadsContext } from './context.ts'
+import { Header } from './job-memory.ts'
+import { claimOffer } from './offers.ts'
+import { LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes } from './ring.ts'
+import { doubles, layout, me, shared, wake, words } from './seat.ts'
+import { EAGER_LIMIT } from './settings.ts'
+
+/** How many of the oldest long sends a waiting rank copies on behalf of receivers that are busy. */
+const SENDS_ASSISTED = 64
+
+/** For each destination whose ring filled up, the sends that wait for room, as a queue. */
+const backlogs: ({ first: Send | undefined; last: Send } | undefined)[] = new Array(layout.size).fill(undefined)
+const congested = new Set<Outbox>()
+/** Long sends that are in a ring. It holds their arrays, even if the program drops the request. */
+const announced = new Set<Send>()
+
+/** What a header says of its message's origin. */
+interface Label {
+  readonly id: number
+  readonly rank: number
+  readonly fingerprint: number
+  readonly total: number
+}
+
+/** Puts a message in the ring if there is room: its data, or else its `cell`. */
+function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): boolean {
+  const { bytes } = data
+  const header = outbox.reserve(cell === NONE ? bytes : LONG_PAYLOAD_BYTES)
+  if (header === NONE) return false
+  const payload = (header << 2) + Header.BYTES
+  if (cell === NONE) copy(shared[data.kind], payload, data, 0, bytes)
+  else doubles[payload >> 3] = bytes
+  words[header + Header.CONTEXT] = label.id
+  words[header + Header.TAG] = tag
+  words[header + Header.SOURCE] = label.rank
+  words[header + Header.SIGNATURE] = signature
+  words[header + Header.FINGERPRINT] = label.fingerprint
+  words[header + Header.TOTAL] = label.total
+  words[header + Header.LENGTH] = cell === NONE ? bytes : -cell
+  outbox.publish(header)
+  return true
+}
+
+/** Starts a send. Gives nothing if it is already complete, as a short one mostly is. */
+export function startSend(
+  context: ThreadsContext,
+  data: Region,
+  dest: number,
+  tag: number,
+  signature: number,
+  synchronous: boolean,
+): Send | undefined {
+  const outbox = outboxes[context.peers[dest]]
+  const short = data.bytes <= EAGER_LIMIT && !synchronous && !outbox.flooded
+  if (short && backlogs[outbox.to] === undefined && write(outbox, context, tag, signature, data, NONE)) return undefined
+  return new Send(context, data, dest, tag, signature, short)
+}
+
+/** A send that must wait: for room in the ring, or for its receiver. */
+export class Send extends Completed implements Label {
+  readonly id: number
+  readonly rank: number
+  readonly fingerprint: number
+  readonly total: number
+  readonly #context: ThreadsContext
+  readonly #dest: number
+  readonly #outbox: Outbox
+  readonly #signature: number
+  /** A region of its own, since a blocking call that fails rebinds the one that it passed. */
+  readonly #data = new Region()
+  readonly #cell: number
+  #written = false
+  #done = false
+  #nextInBacklog: Send | undefined = undefined
+
+  constructor(context: ThreadsContext, data: Region, dest: number, tag: number, signature: number, short: boolean) {
+    super()
+    this.id = context.id
+    this.rank = context.rank
+    this.fingerprint = context.fingerprint
+    this.total = context.total
+    this.tag = tag
+    this.bytes = data.bytes
+    this.#context = context
+    this.#dest = dest
+    this.#outbox = outboxes[context.peers[dest]]
+    this.#signature = signature
+    this.#data.slice(data, 0, data.bytes)
+    this.#cell = short ? NONE : openCell(this.#data)
+    const backlog = backlogs[this.#outbox.to]
+    if (backlog !== undefined) {
+      backlog.last = backlog.last.#nextInBacklog = this
+      Send.flush(this.#outbox)
+    } else if (!this.#write()) {
+      backlogs[this.#outbox.to] = { first: this, last: this }
+      congested.add(this.#outbox)
+    }
+  }
+
+  /** Writes as much of a backlog as fits, and says whether that was anything. */
+  static flush(outbox: Outbox): boolean {
+    const backlog = backlogs[outbox.to]
+    if (backlog === undefined) return false
+    const { first } = backlog
+    for (let send = first; send?.#write(); send = backlog.first) {
+      backlog.first = send.#nextInBacklog
+      send.#nextInBacklog = undefined
+    }
+    if (backlog.first === undefined) {
+      backlogs[outbox.to] = undefined
+      congested.delete(outbox)
+    }
+    return backlog.first !== first
+  }
+
+  override poll(): boolean {
+    if (!this.#written) Send.flush(this.#outbox)
+    if (this.#done || !this.#written) return this.#done
+    const state = stateOf(this.#cell)
+    if (
+      state === RELEASED ||
+      (state === SHARED && copyChunks(this.#cell, this.#data, this.bytes, true, this.#outbox.to))
+    ) {
+      this.#finish()
+    }
+    return this.#done
+  }
+
+  /** As `poll`, also for a receiver that is outside the library. */
+  assist(): boolean {
+    if (this.bytes > 0 && stateOf(this.#cell) === POSTED)
+      claimOffer(this.#outbox, this.#cell, this.bytes, this.id, this.tag)
+    return this.poll()
+  }
+
+  override cancel(): void {
+    if (this.#done || (this.#cell !== NONE && leavePosted(this.#cell, CANCELLED) !== POSTED)) return
+    this.cancelled = true
+    this.#finish()
+    wake(me)
+  }
+
+  override needs(): Need[] {
+    return this.#done ? [] : [{ action: 'send', context: this.#context, peer: this.#dest, tag: this.tag }]
+  }
+
+  #write(): boolean {
+    if (!this.#done && !this.#data.intact) {
+      this.error = transferredAway()
+      this.cancel()
+    }
+    // A cancelled cell still travels, since only its receiver releases it.
+    if (this.#done && this.#cell === NONE) return true
+    if (!write(this.#outbox, this, this.tag, this.#signature, this.#data, this.#cell)) return false
+    this.#written = true
+    if (this.#cell === NONE) this.#finish()
+    else if (!this.#done) announced.add(this)
+    return true
+  }
+
+  #finish(): void {
+    this.#done = true
+    this.#data.release()
+    if (this.#cell === NONE) return
+    announced.delete(this)
+    retireCell(this.#cell)
+  }
+}
+
+/** Each says whether it got anywhere. */
+export function flushBacklogs(): boolean {
+  let moved = false
+  if (congested.size > 0) for (const outbox of congested) if (Send.flush(outbox)) moved = true
+  return moved
+}
+
+export function assistSends(): boolean {
+  let moved = false
+  let left = SENDS_ASSISTED
+  if (announced.size === 0) return false
+  for (const send of announced) {
+    if (send.assist()) moved = true
+    else if (--left === 0) break
+  }
+  return moved
+}
