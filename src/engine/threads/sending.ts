@@ -107,7 +107,8 @@ export class Send extends Completed implements Label {
     const backlog = backlogs[outbox.to]
     if (backlog === undefined) return false
     const { first } = backlog
-    for (let send = first; send?.#write(); send = backlog.first) {
+    for (let send = first; send !== undefined; send = backlog.first) {
+      if (!send.#write()) break
       backlog.first = send.#nextInBacklog
       send.#nextInBacklog = undefined
     }

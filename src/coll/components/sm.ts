@@ -1,0 +1,127 @@
+// Collectives for ranks that share memory. Nothing is relayed: a rank takes what it needs from the rank that has it,
+// out of the message if it is short, and else out of that rank's own array.
+import { declareSetting } from '../../mca/settings.ts'
+import type { Call, Collective } from '../call.ts'
+import type { Choice, Chooser, CollComponent } from '../component.ts'
+import { ScheduleRunner } from '../executor.ts'
+import { NOTHING, type Piece, type ScheduleBuilder } from '../schedule.ts'
+import { type Algorithm, buildSchedule, DEFAULT_PARAMETERS, type Shape } from '../shape.ts'
+import { SlicedReduction } from './sm-slices.ts'
+
+const maxRanks = declareSetting('coll_sm_max_ranks', {
+  type: 'integer',
+  default: 16,
+  help: 'The most ranks among which sm exchanges directly; more take trees, except for long reductions',
+})
+
+const sliceLimit = declareSetting('coll_sm_slice_limit', {
+  type: 'integer',
+  default: 4096,
+  help: "The bytes for each rank from which sm splits a reduction into slices, read from the peers' arrays",
+})
+
+type PieceFor = (peer: number) => Piece | undefined
+
+/** One round with every other rank, each starting at its neighbour so that they do not all meet at rank 0. */
+function exchange({ rank, size }: Shape, schedule: ScheduleBuilder, outgoing: PieceFor, incoming: PieceFor): void {
+  for (let distance = 1; distance < size; distance++) {
+    const piece = outgoing((rank + distance) % size)
+    if (piece) schedule.send(piece, (rank + distance) % size)
+  }
+  for (let distance = 1; distance < size; distance++) {
+    const piece = incoming((rank + size - distance) % size)
+    if (piece) schedule.receive(piece, (rank + size - distance) % size)
+  }
+}
+
+/** Moves `outgoing(r)` on rank s to `incoming(s)` on rank r, where both are defined. */
+function moving(route: (shape: Shape) => [outgoing: PieceFor, incoming: PieceFor]): Algorithm {
+  return (shape, schedule) => {
+    const [outgoing, incoming] = route(shape)
+    exchange(shape, schedule, outgoing, incoming)
+    const from = outgoing(shape.rank)
+    const to = incoming(shape.rank)
+    if (from && to) schedule.copy(from, to)
+  }
+}
+
+/** Each rank gets the inputs that `counts(source, dest)` for it, and folds them in rank order. */
+function folding(counts: (source: number, dest: number, shape: Shape) => boolean, byBlock = false): Algorithm {
+  return (shape, schedule) => {
+    const { rank, size, send, recv, sendBlock } = shape
+    const inputFor = (dest: number): Piece => (byBlock ? sendBlock(dest) : send)
+    const own = inputFor(rank)
+    const inputs = Array.from({ length: size }, (_, source) =>
+      counts(source, rank, shape) ? (source === rank ? own : schedule.scratch(own.bytes)) : undefined,
+    )
+    exchange(shape, schedule, (dest) => (counts(rank, dest, shape) ? inputFor(dest) : undefined), (source) => inputs[source])
+    schedule.wait()
+    const [first, ...rest] = inputs.filter((input) => input !== undefined)
+    if (first && rest.length === 0) schedule.copy(first, recv)
+    const partial = rest.length > 1 ? schedule.scratch(own.bytes) : NOTHING
+    rest.forEach((input, i) => {
+      schedule.reduce(i === 0 ? first : partial, input, i === rest.length - 1 ? recv : partial)
+    })
+  }
+}
+
+const gather = moving(({ rank, root, send, recvBlock }) => [
+  (dest) => (dest === root ? send : undefined),
+  (source) => (rank === root ? recvBlock(source) : undefined),
+])
+const scatter = moving(({ rank, root, sendBlock, recv }) => [
+  (dest) => (rank === root ? sendBlock(dest) : undefined),
+  (source) => (source === root ? recv : undefined),
+])
+const allgather = moving(({ send, recvBlock }) => [() => send, recvBlock])
+const alltoall = moving(({ sendBlock, recvBlock }) => [sendBlock, recvBlock])
+
+const FLAT: Partial<Record<Collective, Algorithm>> = {
+  barrier: moving(() => [() => NOTHING, () => NOTHING]),
+  bcast: moving(({ rank, root, recv }) => [
+    () => (rank === root ? recv : undefined),
+    (source) => (source === root ? recv : undefined),
+  ]),
+  gather,
+  gatherv: gather,
+  scatter,
+  scatterv: scatter,
+  allgather,
+  allgatherv: allgather,
+  alltoall,
+  alltoallv: alltoall,
+  alltoallw: alltoall,
+  allreduce: folding(() => true),
+  reduce: folding((_, dest, { root }) => dest === root),
+  scan: folding((source, dest) => source <= dest),
+  exscan: folding((source, dest) => source < dest),
+  reduceScatter: folding(() => true, true),
+  reduceScatterBlock: folding(() => true, true),
+}
+
+function direct(algorithm: string, reason: string, prepare: Extract<Choice, { prepare: unknown }>['prepare']): Choice {
+  return { component: 'sm', algorithm, reason, direct: true, prepare }
+}
+
+export const sm: CollComponent = {
+  name: 'sm',
+  priority: 60,
+  offer({ size, settings, sharesMemory, context }) {
+    if (!sharesMemory || size < 2 || context?.peers !== context?.members) return undefined
+    const flatRanks = settings.get(maxRanks)
+    const sliceBytes = settings.get(sliceLimit) * size
+    const chooser =
+      (flat: Algorithm): Chooser =>
+      (call: Call, beneath) => {
+        if (call.blocking && call.reducer !== undefined && call.bytes >= sliceBytes) {
+          const reason = `the ranks share memory, and ${call.bytes} bytes give each a slice of coll_sm_slice_limit or more`
+          return direct('slices', reason, (on) => new SlicedReduction(on, call))
+        }
+        if (size > flatRanks || (call.reducer !== undefined && size > 2 && call.bytes >= sliceBytes)) return beneath(call)
+        return direct('flat', `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`, (on) => {
+          return new ScheduleRunner(on, call, buildSchedule(flat, call, on.rank, size, DEFAULT_PARAMETERS), true)
+        })
+      }
+    return Object.fromEntries(Object.entries(FLAT).map(([collective, flat]) => [collective, chooser(flat)]))
+  },
+}

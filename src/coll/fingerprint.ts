@@ -1,0 +1,55 @@
+// What the ranks of one collective must agree on, packed into the two words that each of its messages carries.
+import type { Context } from '../engine/engine.ts'
+import { fingerprints } from '../engine/faults.ts'
+import { COLLECTIVES, type Collective } from './call.ts'
+
+const NAME_BITS = 6
+const OP_BITS = 5
+const NONBLOCKING = 1 << (NAME_BITS + OP_BITS)
+const ROOT_SHIFT = NAME_BITS + OP_BITS + 1
+const ROOTED = /^(bcast|gatherv?|scatterv?|reduce)$/
+
+/** By id, as they are met. */
+const opNames: string[] = []
+
+export interface Identity {
+  readonly collective: Collective
+  /** Whether it is the collective of `comm.values`. */
+  readonly values?: boolean
+  readonly root: number
+  readonly bytes: number
+  readonly blocking: boolean
+  readonly op: { readonly id: number; readonly name: string } | undefined
+}
+
+/** Marks a context's next messages as those of one collective. */
+export class Fingerprint {
+  readonly #word: number
+  readonly #total: number
+
+  constructor({ collective, values, root, bytes, blocking, op }: Identity) {
+    const name = 1 + COLLECTIVES.indexOf(collective) + (values ? COLLECTIVES.length : 0)
+    if (op) opNames[op.id] = op.name
+    this.#word = name | ((op?.id ?? 0) << NAME_BITS) | (blocking ? 0 : NONBLOCKING) | (root << ROOT_SHIFT)
+    this.#total = bytes | 0
+  }
+
+  mark(context: Context): void {
+    context.fingerprint = this.#word
+    context.total = this.#total
+  }
+}
+
+fingerprints.describe = (word, total) => {
+  const name = (word & ((1 << NAME_BITS) - 1)) - 1
+  if (name < 0) return 'a communicator constructor'
+  const collective = COLLECTIVES[name % COLLECTIVES.length]
+  const op = (word >> NAME_BITS) & ((1 << OP_BITS) - 1)
+  const details = [
+    total !== 0 && `${total >>> 0} bytes`,
+    op !== 0 && (opNames[op] ?? 'another operation'),
+    ROOTED.test(collective) && `root ${word >> ROOT_SHIFT}`,
+  ]
+  const prefix = name >= COLLECTIVES.length ? 'values.' : word & NONBLOCKING ? 'i' : ''
+  return `${prefix}${collective}(${details.filter(Boolean).join(', ')})`
+}

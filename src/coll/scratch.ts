@@ -1,0 +1,38 @@
+import { ELEMENTS, type Kind } from '../datatype/element.ts'
+import { Region } from '../datatype/region.ts'
+
+/** Working memory that is lent out and returned, since fresh pages cost more than the copies into them. */
+export class Scratch {
+  static #spare: Scratch | undefined
+  /** A large one is kept only until the collector wants it. */
+  static #large: WeakRef<Scratch> | undefined
+  static readonly #KEPT_BYTES = 2 ** 20
+
+  readonly #memory: ArrayBufferLike
+  readonly #bytes: number
+  readonly #regions: Region[] = []
+
+  private constructor(bytes: number) {
+    this.#bytes = Math.ceil(bytes / 4096) * 4096
+    this.#memory = Buffer.allocUnsafeSlow(this.#bytes).buffer
+  }
+
+  static borrow(bytes: number): Scratch {
+    const large = bytes > Scratch.#KEPT_BYTES
+    const kept = large ? Scratch.#large?.deref() : Scratch.#spare
+    if (large) Scratch.#large = undefined
+    else Scratch.#spare = undefined
+    if (kept !== undefined && kept.#bytes >= bytes) return kept
+    return new Scratch(Math.max(bytes, 2 * (kept === undefined ? 1 : Math.min(kept.#bytes, Scratch.#KEPT_BYTES / 2))))
+  }
+
+  giveBack(): void {
+    if (this.#bytes > Scratch.#KEPT_BYTES) Scratch.#large = new WeakRef(this)
+    else Scratch.#spare = this
+  }
+
+  as(kind: Kind): Region {
+    this.#regions[kind] ??= new Region().bind(new ELEMENTS[kind].Type(this.#memory))
+    return this.#regions[kind]
+  }
+}

@@ -1,0 +1,155 @@
+import type { Region } from '../datatype/region.ts'
+import type { Context, Operation } from '../engine/engine.ts'
+import { MpiError } from '../errors.ts'
+import type { Settings } from '../mca/settings.ts'
+import type { Call, Collective, Partition } from './call.ts'
+import { type Choice, type Chooser, collFramework, type Runner, type Team } from './component.ts'
+import './components/index.ts'
+import { ScheduleRunner } from './executor.ts'
+import { buildSchedule, DEFAULT_PARAMETERS } from './shape.ts'
+
+/** How many distinct calls a communicator remembers the choice and the schedule of. */
+const REMEMBERED_CALLS = 64
+
+/** Stacks the permitted components, function by function, into one that chooses for any call. */
+export function stackComponents(team: Team): (call: Call) => Choice {
+  const stacked: Partial<Record<Collective, (call: Call) => Choice>> = {}
+  const unserved = ({ collective }: Call): never => {
+    throw new MpiError('ERR_UNSUPPORTED_OPERATION', `no permitted component serves this ${collective}. Add basic to the setting coll.`)
+  }
+  for (const { component } of collFramework.select(team.settings)) {
+    for (const [collective, chooser] of Object.entries(component.offer(team) ?? {}) as [Collective, Chooser][]) {
+      const beneath = stacked[collective] ?? unserved
+      stacked[collective] = (call) => chooser(call, beneath)
+    }
+  }
+  return (call) => (stacked[call.collective] ?? unserved)(call)
+}
+
+/** What carries out a choice on this rank. Collective. */
+export function runnerFor(choice: Choice, call: Call, context: Context): Runner {
+  if ('prepare' in choice) return choice.prepare(context)
+  const parameters = { ...DEFAULT_PARAMETERS, ...choice }
+  return new ScheduleRunner(context, call, buildSchedule(choice.build, call, context.rank, context.members.length, parameters))
+}
+
+function samePartition(a: Partition | undefined, b: Partition | undefined): boolean {
+  if (a === undefined || b === undefined) return a === b
+  for (let i = 0; i < a.sizes.length; i++) if (a.sizes[i] !== b.sizes[i] || a.offsets[i] !== b.offsets[i]) return false
+  return true
+}
+
+/** A call that has been chosen for, ready to run on any buffers of its sizes. */
+export class Prepared implements Call {
+  readonly collective: Call['collective']
+  readonly root: number
+  readonly bytes: number
+  readonly sendBytes: number
+  readonly recvBytes: number
+  readonly sendBlocks: Call['sendBlocks']
+  readonly recvBlocks: Call['recvBlocks']
+  readonly inPlace: boolean
+  readonly reducer: Call['reducer']
+  readonly blocking: boolean
+  readonly choice: Choice
+  readonly runner: Runner
+
+  constructor(call: Call, choose: (call: Call) => Choice, context: Context) {
+    this.collective = call.collective
+    this.root = call.root
+    this.bytes = call.bytes
+    this.sendBytes = call.sendBytes
+    this.recvBytes = call.recvBytes
+    this.sendBlocks = call.sendBlocks
+    this.recvBlocks = call.recvBlocks
+    this.inPlace = call.inPlace
+    this.reducer = call.reducer
+    this.blocking = call.blocking
+    this.choice = choose(this)
+    this.runner = runnerFor(this.choice, this, context)
+  }
+
+  is(call: Call): boolean {
+    return (
+      this.bytes === call.bytes &&
+      this.collective === call.collective &&
+      this.root === call.root &&
+      this.reducer === call.reducer &&
+      this.sendBytes === call.sendBytes &&
+      this.recvBytes === call.recvBytes &&
+      this.inPlace === call.inPlace &&
+      this.blocking === call.blocking &&
+      samePartition(this.sendBlocks, call.sendBlocks) &&
+      samePartition(this.recvBlocks, call.recvBlocks)
+    )
+  }
+}
+
+/** One communicator's collectives: its components, its recent calls, and the sequence that its ranks follow. */
+export class Collectives {
+  readonly #context: Context
+  #settings: Settings
+  #choose: ((call: Call) => Choice) | undefined = undefined
+  #stackedVersion = -1
+  /** Most recent first, roughly. */
+  #recent: Prepared[] = []
+  #sequence = 0
+
+  constructor(context: Context, settings: Settings) {
+    this.#context = context
+    this.#settings = settings
+  }
+
+  get settings(): Settings {
+    return this.#settings
+  }
+
+  set settings(settings: Settings) {
+    this.#settings = settings
+    this.#stackedVersion = -1
+  }
+
+  /** Local, and without effects. */
+  choose(call: Call): Choice {
+    return this.#stack()(call)
+  }
+
+  prepare(call: Call): Prepared {
+    const choose = this.#stack()
+    const recent = this.#recent
+    for (let i = 0; i < recent.length; i++) {
+      const prepared = recent[i]
+      if (!prepared.is(call)) continue
+      if (i > 3) recent.copyWithin(1, 0, i)[0] = prepared
+      return prepared
+    }
+    const prepared = new Prepared(call, choose, this.#context)
+    if (recent.unshift(prepared) > REMEMBERED_CALLS) recent.pop()
+    return prepared
+  }
+
+  run(prepared: Prepared, send: Region, recv: Region): void {
+    prepared.runner.run(send, recv, this.nextTag())
+  }
+
+  start(prepared: Prepared, send: Region, recv: Region): Operation {
+    return (prepared.runner as Required<Runner>).start(send, recv, this.nextTag())
+  }
+
+  /** The tag of the next collective's messages. */
+  nextTag(): number {
+    this.#sequence = this.#sequence === this.#context.engine.maxTag ? 0 : this.#sequence + 1
+    return this.#sequence
+  }
+
+  #stack(): (call: Call) => Choice {
+    if (this.#choose === undefined || this.#stackedVersion !== collFramework.version) {
+      const context = this.#context
+      const { sharesMemory } = context.engine
+      this.#choose = stackComponents({ size: context.members.length, settings: this.#settings, sharesMemory, context })
+      this.#stackedVersion = collFramework.version
+      this.#recent = []
+    }
+    return this.#choose
+  }
+}

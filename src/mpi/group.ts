@@ -1,0 +1,82 @@
+import { callError, current, describeValue } from '../errors.ts'
+import { checkRank } from './checks.ts'
+
+/** An ordered set of ranks (MPI 4.1, section 7.3). All its calls are local. */
+export class Group {
+  readonly size: number
+  /** This rank's place in it, or `undefined` if it is no member. */
+  readonly rank: number | undefined
+  /** @internal The world rank of each member. */
+  readonly members: readonly number[]
+  readonly #worldRank: number
+
+  /** @internal */
+  constructor(members: readonly number[], worldRank: number) {
+    this.members = members
+    this.size = members.length
+    this.rank = members.includes(worldRank) ? members.indexOf(worldRank) : undefined
+    this.#worldRank = worldRank
+  }
+
+  /** The members with these ranks, in the order given. */
+  include(ranks: ArrayLike<number>): Group {
+    return this.#of(this.#distinct('include', ranks))
+  }
+
+  /** All members but those with these ranks. */
+  exclude(ranks: ArrayLike<number>): Group {
+    return this.#of(without(this.members, this.#distinct('exclude', ranks)))
+  }
+
+  /** Its members, then those of `other` that it lacks. */
+  union(other: Group): Group {
+    return this.#of([...this.members, ...without(membersOf('union', other), this.members)])
+  }
+
+  /** Its members that are also in `other`. */
+  intersection(other: Group): Group {
+    return this.#of(without(this.members, without(this.members, membersOf('intersection', other))))
+  }
+
+  /** Its members that are not in `other`. */
+  difference(other: Group): Group {
+    return this.#of(without(this.members, membersOf('difference', other)))
+  }
+
+  /** The ranks that these members have in `other`; `undefined` for one that is not there. */
+  translate(ranks: ArrayLike<number>, other: Group): (number | undefined)[] {
+    const places = new Map(membersOf('translate', other).map((member, rank) => [member, rank]))
+    return this.#pick(ranks).map((member) => places.get(member))
+  }
+
+  #of(members: readonly number[]): Group {
+    return new Group(members, this.#worldRank)
+  }
+
+  #pick(ranks: ArrayLike<number>): number[] {
+    if (typeof ranks?.length !== 'number') throw callError('ERR_ARG', `needs an array of ranks, but got ${describeValue(ranks)}.`)
+    return Array.from(ranks, (rank) => {
+      checkRank(rank, this.size)
+      return this.members[rank]
+    })
+  }
+
+  #distinct(call: string, ranks: ArrayLike<number>): number[] {
+    current.call = call
+    const members = this.#pick(ranks)
+    if (new Set(members).size < members.length) throw callError('ERR_RANK', 'got a rank twice. Name each one once.')
+    return members
+  }
+}
+
+function without(members: readonly number[], unwanted: readonly number[]): number[] {
+  const excluded = new Set(unwanted)
+  return members.filter((member) => !excluded.has(member))
+}
+
+/** The world ranks of a group argument. */
+export function membersOf(call: string, group: unknown): readonly number[] {
+  current.call = call
+  if (group instanceof Group) return group.members
+  throw callError('ERR_GROUP', `needs a group, such as world.group, but got ${describeValue(group)}.`)
+}

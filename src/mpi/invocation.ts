@@ -1,0 +1,253 @@
+import type { Call, Collective, Partition } from '../coll/call.ts'
+import { BYTES, ELEMENTS } from '../datatype/element.ts'
+import { Region } from '../datatype/region.ts'
+import type { Context } from '../engine/engine.ts'
+import { callError, type MpiError } from '../errors.ts'
+import { type Reducer, reducerFor } from '../op/reducer.ts'
+import { bindBlocks, bindEach, IN_PLACE } from './buffers.ts'
+import { checkApart, checkRoot } from './checks.ts'
+
+function describeData({ bytes, kind, shift }: Region): string {
+  return kind === BYTES ? `${bytes} bytes` : `${bytes / 2 ** shift} ${ELEMENTS[kind].name}`
+}
+
+function sum(sizes: readonly number[]): number {
+  return sizes.reduce((total, size) => total + size, 0)
+}
+
+/**
+ * A collective's arguments, checked and put in the terms of the layers beneath. There is a method for each
+ * collective, which its blocking, nonblocking and persistent forms and `explain` all call.
+ */
+export class Invocation implements Call {
+  collective: Collective = 'barrier'
+  root = 0
+  bytes = 0
+  sendBytes = 0
+  recvBytes = 0
+  sendBlocks: Partition | undefined = undefined
+  recvBlocks: Partition | undefined = undefined
+  inPlace = false
+  reducer: Reducer | undefined = undefined
+  readonly blocking: boolean
+  readonly send: Region = new Region()
+  readonly recv: Region = new Region()
+  readonly #rank: number
+  readonly #size: number
+
+  constructor(context: Context, blocking: boolean) {
+    this.#rank = context.rank
+    this.#size = context.peers.length
+    this.blocking = blocking
+  }
+
+  barrier(): this {
+    return this.#begin('barrier', 0).#end(0)
+  }
+
+  bcast(buffer: unknown, root = 0): this {
+    this.#begin('bcast', root)
+    if (this.#rank === root) this.recv.bind(buffer)
+    else this.recv.bindWritable(buffer)
+    return this.#end(this.recv.bytes)
+  }
+
+  gather(send: unknown, recv: unknown, root = 0): this {
+    this.#begin('gather', root)
+    return this.#rank === root ? this.#gatherEvenly(send, recv) : this.#end(this.send.bind(send).bytes)
+  }
+
+  allgather(send: unknown, recv: unknown): this {
+    return this.#begin('allgather', 0).#gatherEvenly(send, recv)
+  }
+
+  gatherv(send: unknown, recv: unknown, root = 0): this {
+    this.#begin('gatherv', root)
+    if (this.#rank === root) this.#gatherBlocks(send, recv)
+    else this.send.bind(send)
+    return this.#end(0)
+  }
+
+  allgatherv(send: unknown, recv: unknown): this {
+    return this.#end(sum(this.#begin('allgatherv', 0).#gatherBlocks(send, recv).sizes))
+  }
+
+  scatter(send: unknown, recv: unknown, root = 0): this {
+    this.#begin('scatter', root)
+    if (this.#rank !== root) return this.#end(this.recv.bindWritable(recv).bytes)
+    const block = this.#blockOf(this.send.bind(send), 'send')
+    if (this.#bindOutput(recv) && this.recv.bytes !== block) throw this.#unequal('a receive buffer of one block')
+    return this.#end(block)
+  }
+
+  scatterv(send: unknown, recv: unknown, root = 0): this {
+    this.#begin('scatterv', root)
+    if (this.#rank !== root) this.recv.bindWritable(recv)
+    else {
+      this.sendBlocks = bindBlocks(this.send, send, this.#size, false)
+      if (this.#bindOutput(recv)) this.#checkOwnBlock(this.recv.bytes, this.sendBlocks, 'receive')
+    }
+    return this.#end(0)
+  }
+
+  alltoall(send: unknown, recv: unknown): this {
+    const block = this.#begin('alltoall', 0).#blockOf(this.recv.bindWritable(recv), 'receive')
+    if (this.#bindInput(send) && this.send.bytes !== this.recv.bytes) throw this.#unequal('buffers of the same size')
+    return this.#end(block)
+  }
+
+  alltoallv(send: unknown, recv: unknown): this {
+    return this.#begin('alltoallv', 0).#exchangeBlocks(send, recv, bindBlocks)
+  }
+
+  alltoallw(sends: unknown, recvs: unknown): this {
+    return this.#begin('alltoallw', 0).#exchangeBlocks(sends, recvs, bindEach)
+  }
+
+  reduce(send: unknown, recv: unknown, op: unknown, root = 0): this {
+    this.#begin('reduce', root)
+    if (this.#rank === root) return this.#reduceWhole(send, recv, op)
+    this.reducer = reducerFor(op, this.send.bind(send))
+    return this.#end(this.send.bytes)
+  }
+
+  allreduce(send: unknown, recv: unknown, op: unknown): this {
+    return this.#begin('allreduce', 0).#reduceWhole(send, recv, op)
+  }
+
+  scan(send: unknown, recv: unknown, op: unknown): this {
+    return this.#begin('scan', 0).#reduceWhole(send, recv, op)
+  }
+
+  exscan(send: unknown, recv: unknown, op: unknown): this {
+    this.#begin('exscan', 0)
+    if (this.#rank > 0 || recv !== null) return this.#reduceWhole(send, recv, op)
+    // Rank 0 gets no result, but algorithms may work in its buffer.
+    const { bytes, kind } = this.send.bind(send)
+    this.recv.slice(Region.allocate(bytes, kind), 0, bytes)
+    this.reducer = reducerFor(op, this.send)
+    return this.#end(bytes)
+  }
+
+  reduceScatterBlock(send: unknown, recv: unknown, op: unknown): this {
+    this.#begin('reduceScatterBlock', 0).recv.bindWritable(recv)
+    const input = this.#bindInput(send) ? this.send : this.recv
+    const block = this.#blockOf(input, this.inPlace ? 'receive' : 'send')
+    if (!this.inPlace && this.recv.bytes !== block) throw this.#unequal('a receive buffer of one block')
+    return this.#reduceBlocks(op, input, [block]).#end(input.bytes)
+  }
+
+  /** In place, the blocks come as the receive buffer, whose start gets the result. */
+  reduceScatter(send: unknown, recv: unknown, op: unknown): this {
+    this.#begin('reduceScatter', 0).inPlace = send === IN_PLACE
+    const input = this.inPlace ? this.recv : this.send
+    const pieces = bindBlocks(input, this.inPlace ? recv : send, this.#size, this.inPlace)
+    if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(recv).bytes, pieces, 'receive')
+    if (pieces.offsets.some((offset, rank) => offset !== (rank === 0 ? 0 : pieces.offsets[rank - 1] + pieces.sizes[rank - 1]))) {
+      throw callError('ERR_ARG', 'needs blocks that lie end to end. Leave out the displacements.')
+    }
+    this.sendBlocks = pieces
+    input.bytes = sum(pieces.sizes)
+    return this.#reduceBlocks(op, input, pieces.sizes).#end(input.bytes)
+  }
+
+  #begin(collective: Collective, root: number): this {
+    if (root !== 0) checkRoot(root, this.#size)
+    this.collective = collective
+    this.root = root
+    this.sendBlocks = this.recvBlocks = this.reducer = undefined
+    this.inPlace = false
+    this.send.release()
+    this.recv.release()
+    return this
+  }
+
+  #end(bytes: number): this {
+    const { send, recv } = this
+    this.bytes = bytes
+    this.sendBytes = send.bytes
+    this.recvBytes = recv.bytes
+    if (send.bytes === 0 || recv.bytes === 0) return this
+    if (send.kind !== recv.kind && send.kind !== BYTES && recv.kind !== BYTES && !this.collective.endsWith('w')) {
+      throw this.#unlike()
+    }
+    checkApart(send, recv, ', or IN_PLACE')
+    return this
+  }
+
+  /** Each says whether there was a buffer to bind. */
+  #bindInput(send: unknown): boolean {
+    if (send === IN_PLACE) this.inPlace = true
+    else this.send.bind(send)
+    return !this.inPlace
+  }
+
+  #bindOutput(recv: unknown): boolean {
+    if (recv === IN_PLACE) this.inPlace = true
+    else this.recv.bindWritable(recv)
+    return !this.inPlace
+  }
+
+  #gatherEvenly(send: unknown, recv: unknown): this {
+    const block = this.#blockOf(this.recv.bindWritable(recv), 'receive')
+    if (this.#bindInput(send) && this.send.bytes !== block) {
+      throw this.#unequal(`a receive buffer ${this.#size} times as long as the send buffer`)
+    }
+    return this.#end(block)
+  }
+
+  #gatherBlocks(send: unknown, recv: unknown): Partition {
+    this.recvBlocks = bindBlocks(this.recv, recv, this.#size, true)
+    if (this.#bindInput(send)) this.#checkOwnBlock(this.send.bytes, this.recvBlocks, 'send')
+    return this.recvBlocks
+  }
+
+  #exchangeBlocks(send: unknown, recv: unknown, bind: typeof bindBlocks): this {
+    this.recvBlocks = bind(this.recv, recv, this.#size, true)
+    this.inPlace = send === IN_PLACE
+    if (!this.inPlace) {
+      this.sendBlocks = bind(this.send, send, this.#size, false)
+      this.#checkOwnBlock(this.sendBlocks.sizes[this.#rank], this.recvBlocks, 'send')
+    }
+    return this.#end(0)
+  }
+
+  #reduceWhole(send: unknown, recv: unknown, op: unknown): this {
+    this.reducer = reducerFor(op, this.recv.bindWritable(recv))
+    if (this.#bindInput(send)) {
+      if (this.send.kind !== this.recv.kind) throw this.#unlike()
+      if (this.send.bytes !== this.recv.bytes) throw this.#unequal('buffers of the same size')
+    }
+    return this.#end(this.recv.bytes)
+  }
+
+  #reduceBlocks(op: unknown, input: Region, sizes: readonly number[]): this {
+    this.reducer = reducerFor(op, input)
+    const { itemBytes } = this.reducer
+    if (input.kind !== this.recv.kind) throw this.#unlike()
+    if (sizes.some((size) => size % itemBytes !== 0)) {
+      throw callError('ERR_COUNT', `would cut an item of its operation in two. Give each rank a multiple of ${itemBytes} bytes.`)
+    }
+    return this
+  }
+
+  /** One rank's share of a buffer that holds a block for each. */
+  #blockOf(whole: Region, role: string): number {
+    const block = whole.bytes / this.#size
+    if (block === 0 || block % (whole.layout === undefined ? whole.itemBytes : 1 << whole.shift) === 0) return block
+    throw callError('ERR_COUNT', `cannot divide a ${role} buffer of ${describeData(whole)} among ${this.#size} ranks. Pass a multiple of ${this.#size}.`)
+  }
+
+  #checkOwnBlock(bytes: number, { sizes }: Partition, role: string): void {
+    if (bytes === sizes[this.#rank]) return
+    throw callError('ERR_COUNT', `would ${role} ${bytes} bytes, but this rank's own block has ${sizes[this.#rank]}. Make them the same size.`)
+  }
+
+  #unequal(needed: string): MpiError {
+    return callError('ERR_COUNT', `needs ${needed}, but would send ${describeData(this.send)} and receive ${describeData(this.recv)}.`)
+  }
+
+  #unlike(): MpiError {
+    return callError('ERR_TYPE', `would send ${describeData(this.send)} and receive ${describeData(this.recv)}. Use one element type.`)
+  }
+}

@@ -1,0 +1,169 @@
+import { copy, Region } from '../datatype/region.ts'
+import { ANY_SOURCE, ANY_TAG, type Context, PROC_NULL, type Receipt } from '../engine/engine.ts'
+import { COMPLETED } from '../engine/operation.ts'
+import { callError, current } from '../errors.ts'
+import type { MpiBuffer } from './buffers.ts'
+import { checkApart, checkDestination, checkSource } from './checks.ts'
+import { MpiRequest } from './request.ts'
+import { FROM_NOBODY, MatchedMessage, Receiving, Sending, type Status, statusOf } from './transfers.ts'
+
+/** Every blocking call rebinds these two. */
+const outgoing = new Region()
+const incoming = new Region()
+
+/** The part of a communicator that passes messages between two ranks (MPI 4.1, chapter 3). */
+export class PointToPoint {
+  /** This rank's number, from 0. */
+  readonly rank: number
+  /** How many ranks there are. */
+  readonly size: number
+  /** @internal */
+  readonly context: Context
+  /** @internal */
+  freed = false
+  readonly #peers: number
+  readonly #maxTag: number
+
+  /** @internal */
+  constructor(context: Context) {
+    this.context = context
+    this.rank = context.rank
+    this.size = context.members.length
+    this.#peers = context.peers.length
+    this.#maxTag = context.engine.maxTag
+  }
+
+  /** @internal Every public call starts here, or in one of the next two. */
+  enter(call: string): Context {
+    current.call = call
+    if (this.freed) throw callError('ERR_COMM', `was called on ${this.context.name} after its free(). Free it only after its last use.`)
+    return this.context
+  }
+
+  /** @internal */
+  enterSend(call: string, dest: number, tag: number): Context {
+    const context = this.enter(call)
+    checkDestination(dest, tag, this.#peers, this.#maxTag)
+    return context
+  }
+
+  /** @internal */
+  enterReceive(call: string, source: number, tag: number): Context {
+    const context = this.enter(call)
+    checkSource(source, tag, this.#peers, this.#maxTag)
+    return context
+  }
+
+  /** Sends, and returns once `buffer` may be reused. A long message waits for its receive; a short one may not. */
+  send(buffer: MpiBuffer, dest: number, tag = 0): void {
+    send(this.enterSend('send', dest, tag), buffer, dest, tag, false)
+  }
+
+  /** Sends, and returns only once the receive has started. */
+  ssend(buffer: MpiBuffer, dest: number, tag = 0): void {
+    send(this.enterSend('ssend', dest, tag), buffer, dest, tag, true)
+  }
+
+  /** Receives the oldest message that matches, which may be shorter than `buffer`. By default any source and tag do. */
+  recv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): Status {
+    const context = this.enterReceive('recv', source, tag)
+    incoming.bindWritable(buffer)
+    const status = statusOf(source === PROC_NULL ? FROM_NOBODY : context.recv(incoming, source, tag), incoming)
+    incoming.release()
+    return status
+  }
+
+  /** Starts a `send`. */
+  isend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+    return new MpiRequest(new Sending(this.enterSend('isend', dest, tag), new Region().bind(buffer), dest, tag), false)
+  }
+
+  /** Starts an `ssend`. */
+  issend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+    return new MpiRequest(new Sending(this.enterSend('issend', dest, tag), new Region().bind(buffer), dest, tag), false)
+  }
+
+  /** Starts a `recv`. */
+  irecv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
+    const context = this.enterReceive('irecv', source, tag)
+    return new MpiRequest(new Receiving(context, new Region().bindWritable(buffer), source, tag), false)
+  }
+
+  /** A send to be made many times: `start` it, then wait for it. */
+  sendInit(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+    return new MpiRequest(new Sending(this.enterSend('sendInit', dest, tag), new Region().bind(buffer), dest, tag), true)
+  }
+
+  /** A receive to be made many times: `start` it, then wait for it. */
+  recvInit(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
+    const context = this.enterReceive('recvInit', source, tag)
+    return new MpiRequest(new Receiving(context, new Region().bindWritable(buffer), source, tag), true)
+  }
+
+  /** Sends and receives at once, so that ranks in a ring cannot block each other. */
+  sendrecv(send: MpiBuffer, dest: number, recv: MpiBuffer, source: number, sendTag = 0, recvTag: number = sendTag): Status {
+    const context = this.enterSend('sendrecv', dest, sendTag)
+    checkSource(source, recvTag, this.#peers, this.#maxTag)
+    outgoing.bind(send)
+    incoming.bindWritable(recv)
+    if (dest !== PROC_NULL && source !== PROC_NULL) checkApart(outgoing, incoming, ', or call sendrecvReplace')
+    return exchange(context, dest, sendTag, source, recvTag)
+  }
+
+  /** As `sendrecv`, with one buffer whose contents are sent and then replaced. */
+  sendrecvReplace(buffer: MpiBuffer, dest: number, source: number, sendTag = 0, recvTag: number = sendTag): Status {
+    const context = this.enterSend('sendrecvReplace', dest, sendTag)
+    checkSource(source, recvTag, this.#peers, this.#maxTag)
+    const { bytes, kind } = incoming.bindWritable(buffer)
+    copy(outgoing.slice(Region.allocate(bytes, kind), 0, bytes), 0, incoming, 0, bytes)
+    return exchange(context, dest, sendTag, source, recvTag)
+  }
+
+  /** Waits for a matching message and describes it, without receiving it. */
+  probe(source: number = ANY_SOURCE, tag: number = ANY_TAG): Receipt {
+    return probe(this.enterReceive('probe', source, tag), source, tag, true) as Receipt
+  }
+
+  /** As `probe`, but gives `undefined` instead of waiting. */
+  iprobe(source: number = ANY_SOURCE, tag: number = ANY_TAG): Receipt | undefined {
+    return probe(this.enterReceive('iprobe', source, tag), source, tag, false)
+  }
+
+  /** As `probe`, and sets the message aside for the `recv` or `irecv` of what it returns. */
+  mprobe(source: number = ANY_SOURCE, tag: number = ANY_TAG): MatchedMessage {
+    return claim(this.enterReceive('mprobe', source, tag), source, tag, true) as MatchedMessage
+  }
+
+  /** As `mprobe`, but gives `undefined` instead of waiting. */
+  improbe(source: number = ANY_SOURCE, tag: number = ANY_TAG): MatchedMessage | undefined {
+    return claim(this.enterReceive('improbe', source, tag), source, tag, false)
+  }
+}
+
+function send(context: Context, buffer: MpiBuffer, dest: number, tag: number, synchronous: boolean): void {
+  outgoing.bind(buffer)
+  if (dest !== PROC_NULL) context.send(outgoing, dest, tag, synchronous)
+  outgoing.release()
+}
+
+function exchange(context: Context, dest: number, sendTag: number, source: number, recvTag: number): Status {
+  let receipt = FROM_NOBODY
+  if (source === PROC_NULL) {
+    if (dest !== PROC_NULL) context.send(outgoing, dest, sendTag, false)
+  } else if (dest === PROC_NULL) receipt = context.recv(incoming, source, recvTag)
+  else receipt = context.sendrecv(outgoing, dest, sendTag, incoming, source, recvTag)
+  const status = statusOf(receipt, incoming)
+  outgoing.release()
+  incoming.release()
+  return status
+}
+
+function probe(context: Context, source: number, tag: number, blocking: boolean): Receipt | undefined {
+  const found = source === PROC_NULL ? FROM_NOBODY : context.probe(source, tag, blocking)
+  return found && { source: found.source, tag: found.tag, bytes: found.bytes }
+}
+
+function claim(context: Context, source: number, tag: number, blocking: boolean): MatchedMessage | undefined {
+  const found = source === PROC_NULL ? { ...FROM_NOBODY, irecv: () => COMPLETED } : context.claim(source, tag, blocking)
+  return found && new MatchedMessage(context.engine, found)
+}

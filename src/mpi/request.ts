@@ -1,0 +1,135 @@
+import type { Region } from '../datatype/region.ts'
+import type { Engine, Operation } from '../engine/engine.ts'
+import { transferredAway } from '../engine/faults.ts'
+import { COMPLETED } from '../engine/operation.ts'
+import { callError, current } from '../errors.ts'
+
+/** What a request does. */
+export interface Work<T> {
+  /** The call that made it. */
+  readonly call: string
+  readonly engine: Engine
+  /** The program's buffers, which are held until it completes. */
+  readonly regions: readonly Region[]
+  begin(): Operation
+  result(operation: Operation): T
+}
+
+/**
+ * A nonblocking or persistent call (MPI 4.1, sections 3.7 and 3.9). Leave its buffers alone until it has completed.
+ * `await request` gives its result and leaves the event loop free.
+ */
+export class MpiRequest<T = void> implements PromiseLike<T> {
+  /** @internal */
+  readonly work: Work<T>
+  /** @internal What is in flight, until the program has seen it complete. */
+  operation: Operation | undefined = undefined
+  readonly #persistent: boolean
+  #result: T | undefined = undefined
+  #error: unknown = undefined
+  #cancelled = false
+
+  /** @internal */
+  constructor(work: Work<T>, persistent: boolean) {
+    this.work = work
+    this.#persistent = persistent
+    if (!persistent) this.operation = work.begin()
+  }
+
+  /** What the call gave, once it has completed: a `Status` for a receive. */
+  get result(): T | undefined {
+    return this.#result
+  }
+
+  /** Whether `cancel` took effect; known once the request has completed. */
+  get cancelled(): boolean {
+    return this.#cancelled
+  }
+
+  /** Blocks until it completes. Waiting again gives the same result at once. */
+  wait(): T {
+    current.call = 'wait'
+    return this.finish()
+  }
+
+  /** Whether it has completed. Never blocks. */
+  test(): boolean {
+    current.call = 'test'
+    if (!this.ready()) this.work.engine.progress()
+    if (!this.ready()) return false
+    this.finish()
+    return true
+  }
+
+  /** Withdraws a send or receive that has not been matched. Complete the request afterwards, as any other. */
+  cancel(): void {
+    this.operation?.cancel()
+  }
+
+  /** Starts a persistent request again. */
+  start(): void {
+    current.call = 'start'
+    this.checkStartable()
+    this.restart()
+  }
+
+  // biome-ignore lint/suspicious/noThenProperty: requests are meant to be awaited
+  then<A = T, B = never>(
+    onFulfilled?: ((value: T) => A | PromiseLike<A>) | null,
+    onRejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    const { operation } = this
+    const reached = new Promise<void>((resolve) => {
+      if (operation === undefined || operation.poll()) resolve()
+      else this.work.engine.whenReached(operation, resolve)
+    })
+    // By then the program may have waited for it and started it again.
+    return reached.then(() => (this.operation === operation ? this.finish() : this.#outcome())).then(onFulfilled, onRejected)
+  }
+
+  /** @internal Whether `finish` would return at once. */
+  ready(): boolean {
+    return this.operation === undefined || this.operation.poll()
+  }
+
+  /** @internal Every way of completing a request ends here. */
+  finish(): T {
+    const { operation, work } = this
+    if (operation !== undefined) {
+      if (operation !== COMPLETED) work.engine.wait(operation)
+      this.operation = undefined
+      this.#cancelled = operation.cancelled
+      this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
+      if (this.#error === undefined) this.#result = work.result(operation)
+    }
+    return this.#outcome()
+  }
+
+  /** @internal */
+  checkStartable(): void {
+    if (!this.#persistent) {
+      throw callError('ERR_REQUEST', `needs a persistent request, such as one from sendInit, but got one from ${this.work.call}.`)
+    }
+    if (this.operation !== undefined) {
+      throw callError('ERR_REQUEST', `found this ${this.work.call} request still active. Wait for it before starting it again.`)
+    }
+    if (!allIntact(this.work.regions)) throw transferredAway()
+  }
+
+  /** @internal */
+  restart(): void {
+    this.#result = this.#error = undefined
+    this.#cancelled = false
+    this.operation = this.work.begin()
+  }
+
+  #outcome(): T {
+    if (this.#error !== undefined) throw this.#error
+    return this.#result as T
+  }
+}
+
+function allIntact(regions: readonly Region[]): boolean {
+  for (let i = 0; i < regions.length; i++) if (!regions[i].intact) return false
+  return true
+}

@@ -1,0 +1,97 @@
+// The work of point-to-point requests, and what they give.
+import { Region } from '../datatype/region.ts'
+import { ANY_TAG, type Claimed, type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
+import { COMPLETED } from '../engine/operation.ts'
+import { callError, current } from '../errors.ts'
+import type { MpiBuffer } from './buffers.ts'
+import { MpiRequest, type Work } from './request.ts'
+
+/** What a receive got. */
+export interface Status {
+  readonly source: number
+  readonly tag: number
+  /** Whole items: elements of a plain array, or items of a `view` or a `zip`. */
+  readonly count: number
+  readonly bytes: number
+}
+
+export const FROM_NOBODY: Receipt = { source: PROC_NULL, tag: ANY_TAG, bytes: 0 }
+
+export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status {
+  return { source, tag, count: bytes === 0 ? 0 : Math.floor(bytes / data.itemBytes), bytes }
+}
+
+/** A send or a receive on a buffer of its own. */
+abstract class Transfer {
+  readonly call: string = current.call
+  readonly engine: Engine
+  readonly regions: readonly [Region]
+  readonly context: Context
+  readonly peer: number
+  readonly tag: number
+
+  constructor(context: Context, data: Region, peer: number, tag: number) {
+    this.engine = context.engine
+    this.regions = [data.checkHoldable()]
+    this.context = context
+    this.peer = peer
+    this.tag = tag
+  }
+}
+
+export class Sending extends Transfer implements Work<void> {
+  begin(): Operation {
+    if (this.peer === PROC_NULL) return COMPLETED
+    return this.context.isend(this.regions[0], this.peer, this.tag, this.call === 'issend')
+  }
+
+  result(): void {}
+}
+
+export class Receiving extends Transfer implements Work<Status> {
+  begin(): Operation {
+    return this.peer === PROC_NULL ? COMPLETED : this.context.irecv(this.regions[0], this.peer, this.tag)
+  }
+
+  result(operation: Operation): Status {
+    return statusOf(this.peer === PROC_NULL ? FROM_NOBODY : operation, this.regions[0])
+  }
+}
+
+/** A message that `mprobe` has set aside: only these two calls can receive it, and only once. */
+export class MatchedMessage implements Receipt {
+  readonly source: number
+  readonly tag: number
+  readonly bytes: number
+  readonly #engine: Engine
+  #claimed: Claimed | undefined
+
+  /** @internal */
+  constructor(engine: Engine, claimed: Claimed) {
+    this.source = claimed.source
+    this.tag = claimed.tag
+    this.bytes = claimed.bytes
+    this.#engine = engine
+    this.#claimed = claimed
+  }
+
+  /** Receives it, blocking. */
+  recv(buffer: MpiBuffer): Status {
+    current.call = 'recv'
+    return this.#receive(new Region().bindWritable(buffer)).finish()
+  }
+
+  /** Starts receiving it. */
+  irecv(buffer: MpiBuffer): MpiRequest<Status> {
+    current.call = 'irecv'
+    return this.#receive(new Region().bindWritable(buffer).checkHoldable())
+  }
+
+  #receive(data: Region): MpiRequest<Status> {
+    const claimed = this.#claimed
+    if (claimed === undefined) throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
+    this.#claimed = undefined
+    const result = (): Status => statusOf(claimed, data)
+    return new MpiRequest({ call: current.call, engine: this.#engine, regions: [data], begin: () => claimed.irecv(data), result }, false)
+  }
+}

@@ -1,0 +1,29 @@
+import { hostname } from 'node:os'
+import type { Engine } from '../engine/engine.ts'
+import { ThreadsEngine } from '../engine/threads/engine.ts'
+import { adoptSettings } from '../mca/job.ts'
+import { jobSettings } from '../mca/settings.ts'
+import { Communicator } from './communicator.ts'
+
+adoptSettings()
+
+export const engine: Engine = new ThreadsEngine()
+
+/** All the ranks of the job. */
+export const world: Communicator = new Communicator(engine.world, jobSettings)
+world.name = 'world'
+
+/** This rank alone. */
+export const commSelf: Communicator = new Communicator(engine.self, jobSettings)
+commSelf.name = 'commSelf'
+
+/** Seconds since some moment in the past. Ranks on one host share that moment. */
+export function wtime(): number {
+  const [seconds, nanoseconds] = process.hrtime()
+  return seconds + nanoseconds / 1e9
+}
+
+/** The name of this rank's host. */
+export function processorName(): string {
+  return hostname()
+}
