@@ -1,7 +1,24 @@
+export type { Receipt } from './engine/engine.ts'
 export { ANY_SOURCE, ANY_TAG, PROC_NULL } from './engine/engine.ts'
 export { type ErrorCode, MpiError } from './errors.ts'
 export { mca } from './mca/mca.ts'
 export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
+export { type Blocks, blocks, IN_PLACE, type MpiBuffer } from './mpi/buffers.ts'
+export { Communicator, type Explanation } from './mpi/communicator.ts'
+export { Group } from './mpi/group.ts'
+export { MpiRequest } from './mpi/request.ts'
+export {
+  type Completion,
+  startAll,
+  testAll,
+  testAny,
+  testSome,
+  waitAll,
+  waitAny,
+  waitSome,
+} from './mpi/request-arrays.ts'
+export type { MatchedMessage, Status } from './mpi/transfers.ts'
+export { commSelf, processorName, world, wtime } from './mpi/world.ts'
 export type { OpComponent, OpOffer, OpPair, Reduce } from './op/component.ts'
 export {
   BAND,

@@ -144,7 +144,16 @@ class Execution extends Completed {
     } else if (action === RECEIVE) {
       this.#pending.push(channel.irecv(new Region().slice(to, toOffset, bytes), step.peer, this.tag))
     } else if (action === COPY) copy(to, toOffset, areas[step.leftArea], step.leftOffset, bytes)
-    else reducer?.combine(areas[step.leftArea], step.leftOffset, areas[step.rightArea], step.rightOffset, to, toOffset, bytes)
+    else
+      reducer?.combine(
+        areas[step.leftArea],
+        step.leftOffset,
+        areas[step.rightArea],
+        step.rightOffset,
+        to,
+        toOffset,
+        bytes,
+      )
   }
 }
 

@@ -15,7 +15,10 @@ const REMEMBERED_CALLS = 64
 export function stackComponents(team: Team): (call: Call) => Choice {
   const stacked: Partial<Record<Collective, (call: Call) => Choice>> = {}
   const unserved = ({ collective }: Call): never => {
-    throw new MpiError('ERR_UNSUPPORTED_OPERATION', `no permitted component serves this ${collective}. Add basic to the setting coll.`)
+    throw new MpiError(
+      'ERR_UNSUPPORTED_OPERATION',
+      `no permitted component serves this ${collective}. Add basic to the setting coll.`,
+    )
   }
   for (const { component } of collFramework.select(team.settings)) {
     for (const [collective, chooser] of Object.entries(component.offer(team) ?? {}) as [Collective, Chooser][]) {
@@ -30,7 +33,11 @@ export function stackComponents(team: Team): (call: Call) => Choice {
 export function runnerFor(choice: Choice, call: Call, context: Context): Runner {
   if ('prepare' in choice) return choice.prepare(context)
   const parameters = { ...DEFAULT_PARAMETERS, ...choice }
-  return new ScheduleRunner(context, call, buildSchedule(choice.build, call, context.rank, context.members.length, parameters))
+  return new ScheduleRunner(
+    context,
+    call,
+    buildSchedule(choice.build, call, context.rank, context.members.length, parameters),
+  )
 }
 
 function samePartition(a: Partition | undefined, b: Partition | undefined): boolean {

@@ -41,7 +41,10 @@ function checkLength(list: ArrayLike<number> | undefined, role: string, pieces: 
 
 function checkedItems(value: number, role: string, rank: number): number {
   if (Number.isSafeInteger(value) && value >= 0) return value
-  throw callError('ERR_COUNT', `needs a whole number from 0 as the ${role} of block ${rank}, but got ${describeValue(value)}.`)
+  throw callError(
+    'ERR_COUNT',
+    `needs a whole number from 0 as the ${role} of block ${rank}, but got ${describeValue(value)}.`,
+  )
 }
 
 /** Binds `region` to the buffer of a `blocks` argument, and gives its pieces. */
@@ -59,7 +62,10 @@ export function bindBlocks(region: Region, argument: unknown, pieces: number, wr
   let ascending = true
   for (let rank = 0; rank < pieces; rank++) {
     const size = checkedItems(counts[rank], 'count', rank) * itemBytes
-    const offset = displacements === undefined || size === 0 ? end : checkedItems(displacements[rank], 'displacement', rank) * itemBytes
+    const offset =
+      displacements === undefined || size === 0
+        ? end
+        : checkedItems(displacements[rank], 'displacement', rank) * itemBytes
     if (offset + size > bytes) {
       throw callError(
         'ERR_COUNT',
@@ -80,7 +86,10 @@ function checkDisjoint({ sizes, offsets }: Partition): void {
   for (let i = 1; i < order.length; i++) {
     const before = order[i - 1]
     if (offsets[before] + sizes[before] <= offsets[order[i]]) continue
-    throw callError('ERR_BUFFER', `would receive blocks ${before} and ${order[i]} over each other. Change their displacements.`)
+    throw callError(
+      'ERR_BUFFER',
+      `would receive blocks ${before} and ${order[i]} over each other. Change their displacements.`,
+    )
   }
 }
 
@@ -91,7 +100,7 @@ export function bindEach(region: Region, buffers: unknown, pieces: number, writt
     throw callError('ERR_COUNT', `needs an array of ${pieces} buffers, one for each rank, but got ${got}.`)
   }
   const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
-  const whole = span(...buffers.filter((buffer) => buffer !== null))
+  const whole = buffers.filter((buffer) => buffer !== null)
   if (written) region.bindWritable(whole)
   else region.bind(whole)
   const offsets = [0]

@@ -131,7 +131,12 @@ type Deferred<C extends CollectiveName> = (...args: Parameters<BlockingCollectiv
 export type DeferredCollectives = { [C in CollectiveName as `i${C}` | `${C}Init`]: Deferred<C> }
 
 /** Checks any collective's arguments. */
-export function invocationOf(context: Context, collective: CollectiveName, args: unknown[], blocking: boolean): Invocation {
+export function invocationOf(
+  context: Context,
+  collective: CollectiveName,
+  args: unknown[],
+  blocking: boolean,
+): Invocation {
   const invocation = new Invocation(context, blocking)
   return (invocation[collective] as (...args: unknown[]) => Invocation)(...args)
 }
@@ -144,12 +149,18 @@ function deferred(collective: CollectiveName, call: string, persistent: boolean)
     const recv = invocation.recv.checkHoldable()
     const prepared = collectives.prepare(invocation)
     const begin = () => collectives.start(prepared, send, recv)
-    return new MpiRequest({ call, engine: this.context.engine, regions: [send, recv], begin, result: () => {} }, persistent)
+    return new MpiRequest(
+      { call, engine: this.context.engine, regions: [send, recv], begin, result: () => {} },
+      persistent,
+    )
   }
 }
 
 for (const collective of COLLECTIVES as readonly CollectiveName[]) {
-  for (const [call, persistent] of [[`i${collective}`, false], [`${collective}Init`, true]] as const) {
+  for (const [call, persistent] of [
+    [`i${collective}`, false],
+    [`${collective}Init`, true],
+  ] as const) {
     const value = deferred(collective, call, persistent)
     Object.defineProperty(BlockingCollectives.prototype, call, { value, writable: true, configurable: true })
   }

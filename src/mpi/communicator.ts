@@ -1,6 +1,6 @@
 import type { Context } from '../engine/engine.ts'
 import { callError, describeValue } from '../errors.ts'
-import { warnOnStderr } from '../mca/input.ts'
+import { warnOnStderr } from '../mca/job.ts'
 import type { SettingValue } from '../mca/settings.ts'
 import { checkInteger } from './checks.ts'
 import { BlockingCollectives, type CollectiveName, type DeferredCollectives, invocationOf } from './collectives.ts'
@@ -40,7 +40,8 @@ export class Communicator extends BlockingCollectives {
   /** This rank's even share of `n` things: those from `start` up to, but not including, `end`. */
   range(n: number): { start: number; end: number } {
     this.enter('range')
-    if (!Number.isSafeInteger(n) || n < 0) throw callError('ERR_COUNT', `needs a whole number from 0, but got ${describeValue(n)}.`)
+    if (!Number.isSafeInteger(n) || n < 0)
+      throw callError('ERR_COUNT', `needs a whole number from 0, but got ${describeValue(n)}.`)
     const edge = (rank: number): number => rank * Math.floor(n / this.size) + Math.min(rank, n % this.size)
     return { start: edge(this.rank), end: edge(this.rank + 1) }
   }
@@ -64,7 +65,8 @@ export class Communicator extends BlockingCollectives {
     const context = this.enter('split')
     checkInteger(key, 'key')
     if (color !== null) checkInteger(color, 'colour')
-    if (color !== null && color < 0) throw callError('ERR_ARG', `got the colour ${color}. Pass one from 0, or null to join none.`)
+    if (color !== null && color < 0)
+      throw callError('ERR_ARG', `got the colour ${color}. Pass one from 0, or null to join none.`)
     const part = context.split(color ?? -1, key)
     return part === undefined ? null : this.derive(part, `split(${color})`)
   }
@@ -78,7 +80,8 @@ export class Communicator extends BlockingCollectives {
   create(group: Group): Communicator | null {
     const context = this.enter('create')
     const ranks = membersOf('create', group).map((member) => context.members.indexOf(member))
-    if (ranks.includes(-1)) throw callError('ERR_GROUP', `got a group with ranks outside ${this.name}. Pass a part of its group.`)
+    if (ranks.includes(-1))
+      throw callError('ERR_GROUP', `got a group with ranks outside ${this.name}. Pass a part of its group.`)
     const part = context.create(ranks)
     return part === undefined ? null : this.derive(part, 'create()')
   }

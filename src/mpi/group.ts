@@ -54,7 +54,8 @@ export class Group {
   }
 
   #pick(ranks: ArrayLike<number>): number[] {
-    if (typeof ranks?.length !== 'number') throw callError('ERR_ARG', `needs an array of ranks, but got ${describeValue(ranks)}.`)
+    if (typeof ranks?.length !== 'number')
+      throw callError('ERR_ARG', `needs an array of ranks, but got ${describeValue(ranks)}.`)
     return Array.from(ranks, (rank) => {
       checkRank(rank, this.size)
       return this.members[rank]

@@ -143,7 +143,11 @@ export class Invocation implements Call {
     const input = this.inPlace ? this.recv : this.send
     const pieces = bindBlocks(input, this.inPlace ? recv : send, this.#size, this.inPlace)
     if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(recv).bytes, pieces, 'receive')
-    if (pieces.offsets.some((offset, rank) => offset !== (rank === 0 ? 0 : pieces.offsets[rank - 1] + pieces.sizes[rank - 1]))) {
+    if (
+      pieces.offsets.some(
+        (offset, rank) => offset !== (rank === 0 ? 0 : pieces.offsets[rank - 1] + pieces.sizes[rank - 1]),
+      )
+    ) {
       throw callError('ERR_ARG', 'needs blocks that lie end to end. Leave out the displacements.')
     }
     this.sendBlocks = pieces
@@ -226,7 +230,10 @@ export class Invocation implements Call {
     const { itemBytes } = this.reducer
     if (input.kind !== this.recv.kind) throw this.#unlike()
     if (sizes.some((size) => size % itemBytes !== 0)) {
-      throw callError('ERR_COUNT', `would cut an item of its operation in two. Give each rank a multiple of ${itemBytes} bytes.`)
+      throw callError(
+        'ERR_COUNT',
+        `would cut an item of its operation in two. Give each rank a multiple of ${itemBytes} bytes.`,
+      )
     }
     return this
   }
@@ -235,19 +242,31 @@ export class Invocation implements Call {
   #blockOf(whole: Region, role: string): number {
     const block = whole.bytes / this.#size
     if (block === 0 || block % (whole.layout === undefined ? whole.itemBytes : 1 << whole.shift) === 0) return block
-    throw callError('ERR_COUNT', `cannot divide a ${role} buffer of ${describeData(whole)} among ${this.#size} ranks. Pass a multiple of ${this.#size}.`)
+    throw callError(
+      'ERR_COUNT',
+      `cannot divide a ${role} buffer of ${describeData(whole)} among ${this.#size} ranks. Pass a multiple of ${this.#size}.`,
+    )
   }
 
   #checkOwnBlock(bytes: number, { sizes }: Partition, role: string): void {
     if (bytes === sizes[this.#rank]) return
-    throw callError('ERR_COUNT', `would ${role} ${bytes} bytes, but this rank's own block has ${sizes[this.#rank]}. Make them the same size.`)
+    throw callError(
+      'ERR_COUNT',
+      `would ${role} ${bytes} bytes, but this rank's own block has ${sizes[this.#rank]}. Make them the same size.`,
+    )
   }
 
   #unequal(needed: string): MpiError {
-    return callError('ERR_COUNT', `needs ${needed}, but would send ${describeData(this.send)} and receive ${describeData(this.recv)}.`)
+    return callError(
+      'ERR_COUNT',
+      `needs ${needed}, but would send ${describeData(this.send)} and receive ${describeData(this.recv)}.`,
+    )
   }
 
   #unlike(): MpiError {
-    return callError('ERR_TYPE', `would send ${describeData(this.send)} and receive ${describeData(this.recv)}. Use one element type.`)
+    return callError(
+      'ERR_TYPE',
+      `would send ${describeData(this.send)} and receive ${describeData(this.recv)}. Use one element type.`,
+    )
   }
 }

@@ -36,7 +36,11 @@ export class PointToPoint {
   /** @internal Every public call starts here, or in one of the next two. */
   enter(call: string): Context {
     current.call = call
-    if (this.freed) throw callError('ERR_COMM', `was called on ${this.context.name} after its free(). Free it only after its last use.`)
+    if (this.freed)
+      throw callError(
+        'ERR_COMM',
+        `was called on ${this.context.name} after its free(). Free it only after its last use.`,
+      )
     return this.context
   }
 
@@ -91,7 +95,10 @@ export class PointToPoint {
 
   /** A send to be made many times: `start` it, then wait for it. */
   sendInit(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Sending(this.enterSend('sendInit', dest, tag), new Region().bind(buffer), dest, tag), true)
+    return new MpiRequest(
+      new Sending(this.enterSend('sendInit', dest, tag), new Region().bind(buffer), dest, tag),
+      true,
+    )
   }
 
   /** A receive to be made many times: `start` it, then wait for it. */
@@ -101,7 +108,14 @@ export class PointToPoint {
   }
 
   /** Sends and receives at once, so that ranks in a ring cannot block each other. */
-  sendrecv(send: MpiBuffer, dest: number, recv: MpiBuffer, source: number, sendTag = 0, recvTag: number = sendTag): Status {
+  sendrecv(
+    send: MpiBuffer,
+    dest: number,
+    recv: MpiBuffer,
+    source: number,
+    sendTag = 0,
+    recvTag: number = sendTag,
+  ): Status {
     const context = this.enterSend('sendrecv', dest, sendTag)
     checkSource(source, recvTag, this.#peers, this.#maxTag)
     outgoing.bind(send)

@@ -13,7 +13,8 @@ type ResultOf<R> = R extends MpiRequest<infer T> ? T : never
 
 function enter(call: string, requests: Requests): void {
   current.call = call
-  if (!Array.isArray(requests)) throw callError('ERR_REQUEST', `needs an array of requests, but got ${describeValue(requests)}.`)
+  if (!Array.isArray(requests))
+    throw callError('ERR_REQUEST', `needs an array of requests, but got ${describeValue(requests)}.`)
   for (let i = 0; i < requests.length; i++) {
     if (requests[i] instanceof MpiRequest) continue
     throw callError('ERR_REQUEST', `needs an array of requests, but found ${describeValue(requests[i])} at index ${i}.`)
@@ -41,7 +42,12 @@ function findReady(requests: Requests, most: number, blocking: boolean): number[
   return found
 }
 
-function complete<R extends Requests>(call: string, requests: R, most: number, blocking: boolean): Completion<ResultOf<R[number]>>[] {
+function complete<R extends Requests>(
+  call: string,
+  requests: R,
+  most: number,
+  blocking: boolean,
+): Completion<ResultOf<R[number]>>[] {
   enter(call, requests)
   const ready = findReady(requests, most, blocking) ?? []
   // A failure is thrown alone, so that no other request's completion is lost with it.

@@ -84,7 +84,9 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
       else this.work.engine.whenReached(operation, resolve)
     })
     // By then the program may have waited for it and started it again.
-    return reached.then(() => (this.operation === operation ? this.finish() : this.#outcome())).then(onFulfilled, onRejected)
+    return reached
+      .then(() => (this.operation === operation ? this.finish() : this.#outcome()))
+      .then(onFulfilled, onRejected)
   }
 
   /** @internal Whether `finish` would return at once. */
@@ -108,10 +110,16 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   /** @internal */
   checkStartable(): void {
     if (!this.#persistent) {
-      throw callError('ERR_REQUEST', `needs a persistent request, such as one from sendInit, but got one from ${this.work.call}.`)
+      throw callError(
+        'ERR_REQUEST',
+        `needs a persistent request, such as one from sendInit, but got one from ${this.work.call}.`,
+      )
     }
     if (this.operation !== undefined) {
-      throw callError('ERR_REQUEST', `found this ${this.work.call} request still active. Wait for it before starting it again.`)
+      throw callError(
+        'ERR_REQUEST',
+        `found this ${this.work.call} request still active. Wait for it before starting it again.`,
+      )
     }
     if (!allIntact(this.work.regions)) throw transferredAway()
   }

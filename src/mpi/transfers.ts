@@ -1,6 +1,14 @@
 // The work of point-to-point requests, and what they give.
 import { Region } from '../datatype/region.ts'
-import { ANY_TAG, type Claimed, type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
+import {
+  ANY_TAG,
+  type Claimed,
+  type Context,
+  type Engine,
+  type Operation,
+  PROC_NULL,
+  type Receipt,
+} from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import type { MpiBuffer } from './buffers.ts'
@@ -89,9 +97,13 @@ export class MatchedMessage implements Receipt {
 
   #receive(data: Region): MpiRequest<Status> {
     const claimed = this.#claimed
-    if (claimed === undefined) throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
+    if (claimed === undefined)
+      throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
     this.#claimed = undefined
     const result = (): Status => statusOf(claimed, data)
-    return new MpiRequest({ call: current.call, engine: this.#engine, regions: [data], begin: () => claimed.irecv(data), result }, false)
+    return new MpiRequest(
+      { call: current.call, engine: this.#engine, regions: [data], begin: () => claimed.irecv(data), result },
+      false,
+    )
   }
 }

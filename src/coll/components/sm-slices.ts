@@ -110,7 +110,8 @@ export class SlicedReduction implements Runner {
       for (let peer = 1; peer < inputs.length; peer++) {
         const before = peer % 2 === 1 ? 0 : length
         const after = length - before
-        if (!exclusive || peer < inputs.length - 1) this.#reducer.combine(partials, before, inputs[peer], at, partials, after, length)
+        if (!exclusive || peer < inputs.length - 1)
+          this.#reducer.combine(partials, before, inputs[peer], at, partials, after, length)
         copy(outputs[peer], at, partials, exclusive ? before : after, length)
       }
     })

@@ -54,7 +54,12 @@ function folding(counts: (source: number, dest: number, shape: Shape) => boolean
     const inputs = Array.from({ length: size }, (_, source) =>
       counts(source, rank, shape) ? (source === rank ? own : schedule.scratch(own.bytes)) : undefined,
     )
-    exchange(shape, schedule, (dest) => (counts(rank, dest, shape) ? inputFor(dest) : undefined), (source) => inputs[source])
+    exchange(
+      shape,
+      schedule,
+      (dest) => (counts(rank, dest, shape) ? inputFor(dest) : undefined),
+      (source) => inputs[source],
+    )
     schedule.wait()
     const [first, ...rest] = inputs.filter((input) => input !== undefined)
     if (first && rest.length === 0) schedule.copy(first, recv)
@@ -117,7 +122,8 @@ export const sm: CollComponent = {
           const reason = `the ranks share memory, and ${call.bytes} bytes give each a slice of coll_sm_slice_limit or more`
           return direct('slices', reason, (on) => new SlicedReduction(on, call))
         }
-        if (size > flatRanks || (call.reducer !== undefined && size > 2 && call.bytes >= sliceBytes)) return beneath(call)
+        if (size > flatRanks || (call.reducer !== undefined && size > 2 && call.bytes >= sliceBytes))
+          return beneath(call)
         return direct('flat', `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`, (on) => {
           return new ScheduleRunner(on, call, buildSchedule(flat, call, on.rank, size, DEFAULT_PARAMETERS), true)
         })
