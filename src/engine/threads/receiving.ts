@@ -1,6 +1,7 @@
 import { BYTES } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
 import type { MpiError } from '../../errors.ts'
+import { jobSettings } from '../../mca/settings.ts'
 import { ANY_SOURCE, ANY_TAG, type Need, type Reader } from '../engine.ts'
 import { transferredAway } from '../faults.ts'
 import { Completed } from '../operation.ts'
@@ -11,13 +12,14 @@ import { Cell } from './job-memory.ts'
 import { Link, MatchTable } from './match-table.ts'
 import { Message } from './message.ts'
 import { freeOffer, makeOffer, revokeOffer } from './offers.ts'
-import { type Inbox, inboxes, NONE, visitRung } from './ring.ts'
+import { EAGER_LIMIT, type Inbox, inboxes, NONE, visitRung } from './ring.ts'
 import { doubles, me, wake } from './seat.ts'
-import { EAGER_LIMIT, SHARE_LIMIT } from './settings.ts'
+import { shareLimit } from './settings.ts'
 import { fileUnexpected, findUnexpected } from './unexpected.ts'
 
 /** A rank reads no more than this from one ring at a time, so that a flood cannot hold it there. */
 const BATCH = 2048
+const SHARE_LIMIT = jobSettings.get(shareLimit)
 
 const posted = new MatchTable<Receive>()
 let postedWithWildcards = 0

@@ -6,8 +6,10 @@
 //
 // A receiver that waits for anyone polls only the rings whose bell is set. It clears bells before it looks a last
 // time, and the sender looks at its bell after it stamps, so one of them sees the other.
+import { jobSettings } from '../../mca/settings.ts'
 import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
 import { layout, me, myDoor, wake, words } from './seat.ts'
+import { eagerLimit } from './settings.ts'
 
 const RING_BYTES = layout.ringBytes
 const RING_MASK = RING_BYTES - 1
@@ -15,7 +17,8 @@ const RING_MASK = RING_BYTES - 1
 const QUARTER = RING_BYTES >> 2
 /** A long message's payload: its size, as a float64. */
 export const LONG_PAYLOAD_BYTES = 8
-export const MAX_PAYLOAD_BYTES: number = QUARTER - Header.BYTES
+/** The longest message whose data travels in the ring. */
+export const EAGER_LIMIT: number = Math.min(jobSettings.get(eagerLimit), QUARTER - Header.BYTES)
 /** No header is at this word. */
 export const NONE = 0
 

@@ -6,9 +6,8 @@ import { CANCELLED, copyChunks, leavePosted, openCell, POSTED, RELEASED, retireC
 import type { ThreadsContext } from './context.ts'
 import { Header } from './job-memory.ts'
 import { claimOffer } from './offers.ts'
-import { LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes } from './ring.ts'
+import { EAGER_LIMIT, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes } from './ring.ts'
 import { doubles, layout, me, shared, wake, words } from './seat.ts'
-import { EAGER_LIMIT } from './settings.ts'
 
 /** How many of the oldest long sends a waiting rank copies on behalf of receivers that are busy. */
 const SENDS_ASSISTED = 64

@@ -1,5 +1,7 @@
 // Messages that arrived before their receive. Each is filed under the four patterns that match it, so that any
 // receive finds the oldest in one lookup.
+
+import { jobSettings } from '../../mca/settings.ts'
 import { ANY_SOURCE, ANY_TAG } from '../engine.ts'
 import { CANCELLED, stateOf } from './cells.ts'
 import { Door } from './job-memory.ts'
@@ -7,10 +9,11 @@ import { Link, MatchTable } from './match-table.ts'
 import type { Message } from './message.ts'
 import { NONE } from './ring.ts'
 import { myDoor, words } from './seat.ts'
-import { FLOOD_LIMIT } from './settings.ts'
+import { floodLimit } from './settings.ts'
 
 /** About what V8 spends on a kept message besides its data. */
 const OVERHEAD_BYTES = 512
+const FLOOD_LIMIT = jobSettings.get(floodLimit)
 
 interface Filed {
   readonly message: Message
