@@ -4,7 +4,7 @@ import { Region } from '../datatype/region.ts'
 import { declareSetting, jobSettings } from '../mca/settings.ts'
 import type { OpComponent, OpPair, Reduce } from './component.ts'
 import { type ItemType, typeNamed } from './item-type.ts'
-import { bestSeconds, sampleOperands } from './timing.ts'
+import { bestSeconds, rehearsal, sampleOperands } from './timing.ts'
 import { note } from './verbose.ts'
 
 /** The most that a device holds of each operand. */
@@ -34,11 +34,13 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
   const minBytes = declareSetting(`op_${name}_min_bytes`, {
     type: 'integer',
     default: -1,
+    min: -1,
     help: `The smallest reduction that ${name} takes; -1 measures it on the device, for each operation and type`,
   })
   const patience = declareSetting(`op_${name}_measure_after`, {
     type: 'integer',
     default: 1 << 30,
+    min: 0,
     help: `The bytes that the host handles, in large reductions of one operation and type, before ${name} is measured`,
   })
 
@@ -75,7 +77,7 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
         minBytes: threshold ?? LEAST_MEASURED_BYTES,
         reduce(operands) {
           untilMeasured -= operands.bytes
-          if (threshold === undefined && (untilMeasured < 0 || measuring.now)) {
+          if (threshold === undefined && (untilMeasured < 0 || rehearsal.underway)) {
             threshold = NEVER
             attempt(pair, (device) => {
               threshold = breakEvenBytes(device, pair, type, beneath)
@@ -102,9 +104,6 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
     },
   }
 }
-
-/** While set, components measure at once instead of waiting until the program has shown that it is worth it. */
-export const measuring = { now: false }
 
 /** Results arrive here first: `out` may be an operand, which a download that fails halfway must not spoil. */
 const landings: TypedArray[] = []

@@ -1,4 +1,4 @@
-import { BYTES, ELEMENTS, type TypedArray } from '../datatype/element.ts'
+import { ACCESS, BYTES, ELEMENTS, type TypedArray } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
 import { overlap, Region } from '../datatype/region.ts'
 import { callError, current } from '../errors.ts'
@@ -19,6 +19,14 @@ export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layo
     throw callError('ERR_COUNT', `got ${from.bytes} bytes of input but ${to.bytes} of inout. Pass buffers of one size.`)
   }
   const reducer = reducerFor(op, to.kind === BYTES && to.layout === undefined ? from : to)
-  if (overlap(from, to)) throw callError('ERR_BUFFER', 'got an input that overlaps inout. Pass a copy of it.')
+  if (sharesBytes(from, to)) throw callError('ERR_BUFFER', 'got an input that overlaps inout. Pass a copy of it.')
   reducer.combine(from, 0, to, 0, to, 0, to.bytes)
+}
+
+/** Plain arrays are never asked for their addresses, which would cost as much as reducing a few kilobytes. */
+function sharesBytes(from: Region, to: Region): boolean {
+  const plain = from.kind === to.kind && from.array !== undefined && to.array !== undefined
+  return (
+    (plain ? ACCESS[to.kind].overlap(from.array as TypedArray, to.array as TypedArray) : undefined) ?? overlap(from, to)
+  )
 }

@@ -3,6 +3,7 @@ import { type OpPair, opFramework, type Reduce } from './component.ts'
 import { opencl } from './components/opencl/index.ts'
 import { simd } from './components/simd.ts'
 import { ELEMENTWISE_OPS, MAXLOC, MINLOC } from './op.ts'
+import { rehearsal } from './timing.ts'
 import { note, verbosity } from './verbose.ts'
 
 for (const component of [simd, opencl]) opFramework.register(component)
@@ -50,6 +51,7 @@ function tracer({ op, type }: OpPair, verbose: number): (name: string, reduce: R
   return (name, reduce) => {
     let reported = false
     return (operands) => {
+      if (rehearsal.underway) return reduce(operands)
       const mine = ++entered
       reduce(operands)
       if (entered !== mine || (reported && verbose < 2)) return

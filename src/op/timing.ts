@@ -3,13 +3,22 @@ import { Region } from '../datatype/region.ts'
 import type { ItemType } from './item-type.ts'
 import { Operands } from './operands.ts'
 
+/** True while functions run only to be timed, which is not reported, and is a reason to measure any device. */
+export const rehearsal = { underway: false }
+
 /** The best of a few runs, the first of which may pay for compiling or for fresh pages. */
 export function bestSeconds(run: () => void): number {
   let best = Number.POSITIVE_INFINITY
-  for (let round = 0; round < 4; round++) {
-    const start = performance.now()
-    run()
-    best = Math.min(best, performance.now() - start)
+  const outer = rehearsal.underway
+  rehearsal.underway = true
+  try {
+    for (let round = 0; round < 4; round++) {
+      const start = performance.now()
+      run()
+      best = Math.min(best, performance.now() - start)
+    }
+  } finally {
+    rehearsal.underway = outer
   }
   return best / 1000
 }

@@ -3,6 +3,7 @@ import { declareSetting, jobSettings } from '../mca/settings.ts'
 const setting = declareSetting('op_base_verbose', {
   type: 'integer',
   default: 0,
+  min: 0,
   help: 'Report devices, and which component does the arithmetic: 1 once for each operation and type, 2 on every call',
 })
 

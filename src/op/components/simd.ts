@@ -1,7 +1,7 @@
 // WebAssembly reaches only its own memory, so operands pass through it in chunks: two copies in, one out.
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { ACCESS, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
+import { ACCESS, ELEMENTS, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { declareSetting, jobSettings } from '../../mca/settings.ts'
 import type { OpComponent } from '../component.ts'
@@ -21,10 +21,12 @@ type SimdKernel = (op: number, left: number, right: number, bytes: number) => vo
 const minBytes = declareSetting('op_simd_min_bytes', {
   type: 'integer',
   default: -1,
+  min: -1,
   help: 'The smallest reduction that simd takes; -1 for the size from which it wins, by operation and type',
 })
 
 const CHUNK_BYTES = 64 * 1024
+const BEYOND_CACHE_BYTES = 8 << 20
 const PAGE_BYTES = 4096
 /** Each operand's slot has room to shift a chunk within a page, and for the kernels to run past its end. */
 const LEFT_SLOT = 0
@@ -34,6 +36,7 @@ const WASM_PAGES = Math.ceil((2 * RIGHT_SLOT) / 65536)
 class Workspace {
   readonly kernels: Record<string, SimdKernel>
   readonly #views: readonly TypedArray[]
+  readonly #results: TypedArray[]
   readonly #memory: Region
 
   constructor() {
@@ -41,6 +44,7 @@ class Workspace {
     const code = readFileSync(createRequire(import.meta.url).resolve('#simd'))
     this.kernels = new WebAssembly.Instance(new WebAssembly.Module(code), { env: { memory } }).exports
     this.#views = viewsOf(memory.buffer)
+    this.#results = [...this.#views]
     this.#memory = new Region().bind(this.#views[0])
   }
 
@@ -58,10 +62,18 @@ class Workspace {
       if (isWholeArray(right, kind, bytes)) ACCESS[kind].set(view, rightAt >> right.shift, right.array as TypedArray)
       else copy(this.#memory, rightAt, right, rightOffset + done, size)
       kernel(op, leftAt, rightAt, size)
-      if (wholeOut)
-        ACCESS[kind].set(out.array as TypedArray, 0, view.subarray(rightAt >> out.shift, (rightAt + size) >> out.shift))
+      if (wholeOut) ACCESS[kind].set(out.array as TypedArray, 0, this.#result(kind, size))
       else copy(out, outOffset + done, this.#memory, rightAt, size)
     }
+  }
+
+  /** The first `bytes` of the right slot. Programs repeat their sizes, so the last view of each kind is kept. */
+  #result(kind: Kind, bytes: number): TypedArray {
+    const { shift } = ELEMENTS[kind]
+    if (ACCESS[kind].byteLength(this.#results[kind]) !== bytes) {
+      this.#results[kind] = this.#views[kind].subarray(RIGHT_SLOT >> shift, (RIGHT_SLOT + bytes) >> shift)
+    }
+    return this.#results[kind]
   }
 }
 
@@ -89,8 +101,21 @@ function openWorkspace(): Workspace | null {
 
 /** The copies are repaid by the elements that share a vector, or by arithmetic that is slow one at a time. */
 function breakEvenBytes(op: Op, { form, kind, bytes, fields }: ItemType): number {
+  const width = bytes / fields.length
   const slow = form === 'complex' ? op === PROD : isFloat(kind) && (op === MIN || op === MAX)
-  return (slow ? 64 : 256) * (bytes / fields.length)
+  return (slow ? 128 : width === 8 ? 512 : 192) * width
+}
+
+/** Beyond the cache, memory sets the pace of 64-bit elements, and the base function reads their arrays only once. */
+function onePassWins({ form, bytes: width }: ItemType, { left, right, out, bytes }: Operands): boolean {
+  return (
+    bytes >= BEYOND_CACHE_BYTES &&
+    form === 'number' &&
+    width === 8 &&
+    right === out &&
+    left.array !== undefined &&
+    out.array !== undefined
+  )
 }
 
 export const simd: OpComponent = {
@@ -104,6 +129,7 @@ export const simd: OpComponent = {
     return {
       minBytes: given >= 0 ? given : breakEvenBytes(op, type),
       reduce(operands) {
+        if (given < 0 && onePassWins(type, operands)) return beneath(operands)
         if (workspace === undefined) workspace = openWorkspace()
         if (workspace === null) return beneath(operands)
         kernel ??= workspace.kernels[name]

@@ -1,0 +1,88 @@
+import { beforeAll, describe, expect, test } from 'vitest'
+import { load } from './load.ts'
+import { hasOpenCl } from './opencl.ts'
+import { ARRAYS, assertSame, awkward, checkPair, expected, PAIRS } from './oracle.ts'
+
+const SETTINGS = {
+  base: { op: '^simd,opencl' },
+  simd: { op: 'simd', op_simd_min_bytes: 0 },
+  opencl: { op: 'opencl', op_opencl_min_bytes: 0 },
+}
+
+/** A driver compiles each kernel for about half a second, so by default a sample has every operation and type. */
+const OPENCL_PAIRS = process.env.TSMPI_TEST_ALL
+  ? PAIRS
+  : 'SUM:int8 PROD:uint16 PROD:int64 MIN:uint32 MAX:uint64 LAND:int16 LOR:int64 LXOR:uint8 BAND:int32 BOR:int8 BXOR:uint64 MIN:float32 MAX:float64 PROD:float32'
+      .split(' ')
+      .map((pair) => pair.split(':'))
+
+for (const [name, settings] of Object.entries(SETTINGS)) {
+  describe.skipIf(name === 'opencl' && !hasOpenCl())(name, () => {
+    let library: Awaited<ReturnType<typeof load>>
+    beforeAll(async () => {
+      library = await load({ ...settings, op_base_verbose: 1 })
+    })
+
+    test.for(name === 'opencl' ? OPENCL_PAIRS : PAIRS)(
+      'gives the bits of %s on %s',
+      { timeout: 60_000 },
+      ([op, type]) => {
+        library.lines.length = 0
+        checkPair(library, op, type, { runs: 15, longest: 1500 })
+        expect(library.lines.filter((line) => line.includes(' ran ')).map((line) => line.split(' ')[1])).toEqual([name])
+      },
+    )
+
+    test('wraps at every count, in the vector body and the tail alike', { timeout: 60_000 }, () => {
+      for (let count = 1; count <= 130; count++) {
+        const shorts = new Int16Array(count).fill(16384)
+        library.reduceLocal(shorts.slice(), shorts, library.SUM)
+        expect([...new Set(shorts)]).toEqual([-32768])
+        const bytes = new Uint8Array(count).fill(253)
+        library.reduceLocal(new Uint8Array(count).fill(5), bytes, library.SUM)
+        expect([...new Set(bytes)]).toEqual([2])
+      }
+    })
+
+    test('reaches raw and unaligned memory, over many chunks, with the result on either side', {
+      timeout: 60_000,
+    }, () => {
+      const { Region, copy, reducerFor, PROD } = library
+      const count = name === 'opencl' ? 1_100_003 : 50_003
+      const [left, right] = [1, 2].map((seed) => awkward('float32', count, seed, seed * 977))
+      const wanted = expected('PROD', 'float32', left, right)
+      const bytes = left.byteLength
+      const reducer = reducerFor(PROD, new Region().bind(left))
+      const held = []
+      const forms = {
+        array: (data) => new Region().bind(data.slice()),
+        address(data) {
+          const shifted = Region.allocate(bytes + 3)
+          held.push(shifted)
+          copy(shifted, 3, new Region().bind(data), 0, bytes)
+          return new Region().bindAddress(shifted.address + 3, bytes)
+        },
+      }
+      for (const [leftForm, rightForm] of [
+        ['array', 'array'],
+        ['address', 'array'],
+        ['array', 'address'],
+      ]) {
+        for (const target of [0, 1, 2]) {
+          const regions = [forms[leftForm](left), forms[rightForm](right), forms[rightForm](new Float32Array(count))]
+          reducer.combine(regions[0], 0, regions[1], 0, regions[target], 0, bytes)
+          const result = new Float32Array(count)
+          copy(new Region().bind(result), 0, regions[target], 0, bytes)
+          assertSame(result, wanted, `${leftForm} ${rightForm} into ${target}:`)
+        }
+      }
+    })
+  })
+}
+
+test.for(PAIRS.filter(([op]) => op === 'SUM'))(
+  'the default stack gives %s on %s either side of its thresholds',
+  async ([op, type]) => {
+    checkPair(await load(), op, type, { runs: 10, longest: 80_000 / ARRAYS[type].BYTES_PER_ELEMENT })
+  },
+)
