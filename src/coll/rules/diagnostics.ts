@@ -1,7 +1,7 @@
 import { InputError, quote } from '../../mca/input.ts'
 import { nearest } from '../../mca/nearest.ts'
+import { ALGORITHMS, findAlgorithm } from '../algorithms/table.ts'
 import type { Collective } from '../call.ts'
-import { algorithmNames } from './catalog.ts'
 import { openMpiName } from './rules.ts'
 
 const MAX_WARNINGS = 20
@@ -27,7 +27,7 @@ export class Diagnostics {
 
   /** Whether rules can govern this collective. */
   governs(collective: Collective, line: number): boolean {
-    const governed = algorithmNames(collective).length > 0
+    const governed = collective in ALGORITHMS
     if (!governed)
       this.warn(line, `skipped the rules for ${openMpiName(collective)}, which has no choice of algorithms`)
     return governed
@@ -35,14 +35,16 @@ export class Diagnostics {
 
   /** The id of an algorithm that was given by id or by name. */
   algorithm(collective: Collective, given: number | string, line: number): number {
-    const names = algorithmNames(collective)
-    const name = String(given)
-      .toLowerCase()
-      .replace(/^bruck-k-fanout$/, 'bruck')
-    const id = typeof given === 'number' ? given : names.findIndex((each) => each.toLowerCase() === name)
-    if (id in names || names.length === 0) return id
-    const list = names.map((each, index) => `${index} ${each}`).join(', ')
-    const what = typeof given === 'number' ? `${given}.` : `${quote(given)}. Did you mean ${nearest(name, names).name}?`
+    const known = ALGORITHMS[collective]
+    if (!known || /^(0|ignore)$/i.test(String(given))) return 0
+    const found = findAlgorithm(collective, given)
+    if (found) return found.id
+    const list = known.map(({ id, name }) => `${id} ${name}`).join(', ')
+    const guess = nearest(
+      String(given),
+      known.map(({ name }) => name),
+    ).name
+    const what = typeof given === 'number' ? `${given}.` : `${quote(given)}. Did you mean ${guess}?`
     throw this.error(line, `${openMpiName(collective)} has no algorithm ${what} It has ${list}.`)
   }
 

@@ -1,6 +1,6 @@
 import { InputError, type Warn } from '../../mca/input.ts'
+import { findAlgorithm } from '../algorithms/table.ts'
 import { COLLECTIVES, type Collective } from '../call.ts'
-import { algorithmNames } from './catalog.ts'
 import { type Block, openMpiName, type Rule, type RulesFormat, type RuleTable, type Span } from './rules.ts'
 
 /** The last algorithm id that Open MPI 4.1 has, where later releases have more. */
@@ -62,16 +62,15 @@ function classicCollective(
   const name = openMpiName(collective)
   const placed = blocks.find(({ distribution }) => distribution !== 'any')
   if (placed) throw new InputError(`${name} has a block for ${placed.distribution} ranks, which only JSON can say`)
-  const names = algorithmNames(collective)
 
   const ruleLine = ([from, rule]: [number, Rule | undefined]): string => {
     if (!rule) return `${from} 0 0 0 # ignore`
     const { algorithm, segmentSize, maxRequests } = rule
-    if (algorithm > (LAST_PORTABLE_ID[collective] ?? algorithm))
-      warn(`Open MPI 4.1 lacks ${name}'s ${names[algorithm]}`)
+    const label = findAlgorithm(collective, algorithm)?.name ?? 'ignore'
+    if (algorithm > (LAST_PORTABLE_ID[collective] ?? algorithm)) warn(`Open MPI 4.1 lacks ${name}'s ${label}`)
     if (maxRequests && format === 'classic') warn(`left out ${name}'s request limits, which need v2 or json`)
     const requests = format === 'v2' && maxRequests !== undefined ? ` ${maxRequests}` : ''
-    return `${from} ${algorithm} ${fanoutOf(collective, rule)} ${segmentSize}${requests} # ${names[algorithm]}`
+    return `${from} ${algorithm} ${fanoutOf(collective, rule)} ${segmentSize}${requests} # ${label}`
   }
   // Up to version 5 a block's size is where it starts, and in 6 where it ends. So each is written with both.
   const sections = thresholds(blocks).flatMap(([from, block], index, all) => {
