@@ -1,0 +1,11 @@
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, undefined, 2))
+}
+
+/** Rows as aligned text. */
+export function columns(headings: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
+  const all = [headings, ...rows].map((row) => row.map(String))
+  const widths = headings.map((_, column) => all.reduce((widest, row) => Math.max(widest, row[column].length), 0))
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column])).join('  ')
+  return all.map((row) => line(row).trimEnd()).join('\n')
+}

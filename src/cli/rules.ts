@@ -1,0 +1,77 @@
+import { type Command, Option } from 'commander'
+import { findAlgorithm } from '../coll/algorithms/table.ts'
+import { COLLECTIVES } from '../coll/call.ts'
+import { readRules } from '../coll/rules/read.ts'
+import { openMpiName, RULES_FORMATS, type Rules, type RulesFormat, type Span } from '../coll/rules/rules.ts'
+import { writeRules } from '../coll/rules/write.ts'
+import { InputError } from '../mca/input.ts'
+import { warnOnStderr } from '../mca/job.ts'
+import { columns, printJson } from './print.ts'
+import { saveFile } from './save.ts'
+
+/** Every rule, with its algorithm's name. An open end is null in JSON. */
+function rowsOf({ table }: Rules) {
+  return COLLECTIVES.flatMap((collective) =>
+    (table[collective] ?? []).flatMap(({ rules, distribution, ...ranks }) =>
+      rules.map(({ min, max, algorithm: id, ...rest }) => {
+        const algorithm = findAlgorithm(collective, id)?.name ?? 'ignore'
+        return { collective: openMpiName(collective), ranks, distribution, bytes: { min, max }, id, algorithm, ...rest }
+      }),
+    ),
+  )
+}
+
+const spanText = ({ min, max }: Span): string => (Number.isFinite(max) ? `${min}-${max}` : `${min}+`)
+
+function check(file: string, { json }: { json?: boolean }): void {
+  let rules: Rules
+  try {
+    rules = readRules(file)
+  } catch (error) {
+    if (json && error instanceof InputError) printJson({ file, valid: false, error: error.message })
+    throw error
+  }
+  const { format, warnings } = rules
+  const rows = rowsOf(rules)
+  if (json) {
+    printJson({ file, valid: true, format, warnings, rules: rows })
+    return
+  }
+  for (const warning of warnings) warnOnStderr(warning)
+  console.log(`${file}: valid, in the ${format} format, with ${rows.length} ${rows.length === 1 ? 'rule' : 'rules'}\n`)
+  const cells = rows.map((row) => [
+    row.collective,
+    `${spanText(row.ranks)}${row.distribution === 'any' ? '' : ` (${row.distribution})`}`,
+    spanText(row.bytes),
+    `${row.id} ${row.algorithm}`,
+    ...[row.fanout, row.segmentSize, row.maxRequests].map((value) => value || '-'),
+  ])
+  console.log(columns(['collective', 'ranks', 'bytes', 'algorithm', 'fan-out', 'segment', 'requests'], cells))
+}
+
+function convert(file: string, { to, output, json }: { to?: RulesFormat; output?: string; json?: boolean }): void {
+  const rules = readRules(file)
+  const format = to ?? (output?.endsWith('.json') || (!output && json) ? 'json' : 'classic')
+  const warnings = [...rules.warnings]
+  const text = writeRules(rules.table, format, (warning) => warnings.push(warning))
+  for (const warning of warnings) warnOnStderr(warning)
+  if (output) saveFile(output, text)
+  if (json && (output || format !== 'json')) printJson({ file, format, warnings, ...(output ? { output } : { text }) })
+  else if (!output) process.stdout.write(text)
+}
+
+export function register(program: Command): void {
+  const rules = program.command('rules').description("check or convert one of Open MPI's rules files")
+  rules
+    .command('check <file>', { isDefault: true })
+    .description('check a file of any format, and list its rules')
+    .option('--json', 'print JSON')
+    .action(check)
+  rules
+    .command('convert <file>')
+    .description('write the same choices in another format')
+    .addOption(new Option('--to <format>', 'default: json for a .json output, else classic').choices(RULES_FORMATS))
+    .option('-o, --output <file>', 'default: standard output')
+    .option('--json', 'print JSON')
+    .action(convert)
+}
