@@ -1,9 +1,9 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { Argument, program } from 'commander'
 import { closeJobs } from './harness/job.ts'
 import { type CellResult, measureCell, type Pace } from './harness/measure.ts'
-import { OUT, SUITES } from './harness/paths.ts'
+import { OUT, SUITES, suiteNames } from './harness/paths.ts'
 import * as results from './harness/results.ts'
 import type { Cell, Suite } from './harness/suite.ts'
 
@@ -16,14 +16,14 @@ interface Options {
   ms?: number
 }
 
+const GAPS_SHOWN = 25
 const COLUMN_WIDTHS = [34, 8, 10, 20, 38, 0]
-const allSuites = readdirSync(SUITES).map((file) => basename(file, '.ts'))
 const list = (text: string): string[] => text.split(',')
 
 program
   .name('npm run bench --')
   .description("Times tsmpi beside its peers. A ratio is the fastest peer's time over ours: higher is better.")
-  .addArgument(new Argument('[suites...]', 'all by default').choices(allSuites))
+  .addArgument(new Argument('[suites...]', 'all by default').choices(suiteNames()))
   .option('-w, --work <names>', 'only these works, such as pingpong,bcast', list)
   .option('-s, --size <sizes>', 'only these sizes, such as 8,64k,1m', list)
   .option('-m, --match <pattern>', 'only cells whose printed name matches', (text) => new RegExp(text))
@@ -40,6 +40,11 @@ function selected(cell: Cell): boolean {
     (options.size?.some((size) => size === results.formatSize(cell.size) || Number(size) === cell.size) ?? true) &&
     (options.match?.test(results.nameOf(cell)) ?? true)
   )
+}
+
+function print(cell: CellResult): void {
+  const columns = results.columnsOf(cell).map((text, column) => text.padEnd(COLUMN_WIDTHS[column]))
+  console.log(columns.join(' ').trimEnd())
 }
 
 /** A failure costs only its own cell, and the exit status. */
@@ -63,8 +68,7 @@ async function runCells(suite: Suite, file: string, pace: Pace): Promise<CellRes
     const result = await attempt(results.nameOf(cell), measure)
     if (!result) continue
     cells.push(result)
-    const columns = results.columnsOf(result).map((text, column) => text.padEnd(COLUMN_WIDTHS[column]))
-    console.log(columns.join(' ').trimEnd())
+    print(result)
   }
   await closeJobs()
   if (missing.size > 0) console.log(`Not installed, so left out: ${[...missing].join(', ')}`)
@@ -77,6 +81,10 @@ async function runSuite(name: string): Promise<void> {
   const pace = { rounds: options.rounds ?? suite.rounds ?? 5, milliseconds: options.ms ?? suite.milliseconds ?? 10 }
   console.log(`\n${name}: ${suite.title}`)
   const cells = await runCells(suite, file, pace)
+  if (cells.length > 2 * GAPS_SHOWN) {
+    console.log('\nThe widest gaps:')
+    results.losses(cells).slice(0, GAPS_SHOWN).forEach(print)
+  }
   const verdicts = suite.targets?.flatMap((target) => results.judgeTarget(target, cells)) ?? []
   for (const figure of suite.figures ?? []) {
     if (options.work ? !options.work.includes(figure.work) : filtered) continue
@@ -95,4 +103,4 @@ async function runSuite(name: string): Promise<void> {
   writeFileSync(join(folder, `${name}.json`), JSON.stringify(result, null, 1))
 }
 
-for (const name of program.args.length > 0 ? program.args : allSuites) await attempt(name, () => runSuite(name))
+for (const name of program.args.length > 0 ? program.args : suiteNames()) await attempt(name, () => runSuite(name))

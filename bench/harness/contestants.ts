@@ -9,6 +9,7 @@ import type { Contestant, Task } from './suite.ts'
 /** The fields of `Task` replace the cell's, so that a peer can do other work, or use other ranks. */
 export interface Options extends Partial<Task> {
   readonly name?: string
+  readonly per?: number
   readonly env?: Readonly<Record<string, string>>
 }
 
@@ -29,6 +30,7 @@ function contestant(
 ): Contestant {
   return {
     name: options.name ?? name,
+    per: options.per,
     async prepare(cell, suiteFile) {
       const task = { ...cell, ...options }
       const ranks = task.ranks ?? 2
@@ -70,12 +72,13 @@ export function plainNode(name: string, options: Options = {}): Contestant {
 
 /** A work of bench/peers/SOURCE.c. */
 export function cPeer(family: Family, source: string, options: Options = {}): Contestant {
-  return contestant(family, options, (ranks) =>
+  const peer = contestant(family, options, (ranks) =>
     underMpirun(family, ranks, (mpi) => {
       const program = compile(source, mpi)
       return program ? [program] : undefined
     }),
   )
+  return { ...peer, isCompiled: true }
 }
 
 export function cPeers(source: string, options: Options = {}): Contestant[] {

@@ -41,12 +41,16 @@ export function spreadOf(samples: readonly number[]): Spread {
   return { median: quantile(0.5), low: quantile(0.25), high: quantile(0.75) }
 }
 
-/** Runs for about three rounds' time, which also lets V8 compile the loop, and gives the iterations that fill one. */
-async function calibrate(timer: Timer, roundSeconds: number): Promise<number> {
+/** Time for V8 to optimise a loop, on a thread that competes with the ranks for a core. */
+const COMPILE_SECONDS = 0.04
+
+/** Runs for at least `warmSeconds`, and gives the iterations that fill a round. */
+async function calibrate(timer: Timer, roundSeconds: number, warmSeconds: number): Promise<number> {
   let iterations = 1
-  for (let spent = 0, tries = 0; tries < 4 ? spent < 20 * roundSeconds : spent < 3 * roundSeconds; tries++) {
+  for (let spent = 0; spent < warmSeconds; ) {
     const seconds = await timer(iterations)
-    spent += seconds
+    // A pause, such as a first compilation, must not be the only trial.
+    spent += Math.min(seconds, warmSeconds / 2)
     iterations = Math.ceil(iterations * Math.min(roundSeconds / seconds, 30))
   }
   return iterations
@@ -60,17 +64,21 @@ export async function measureCell(
   onMissing: (name: string) => void,
 ): Promise<CellResult | undefined> {
   const { product = tsmpi(), peers, limit, per = 1, ...task } = cell
+  const roundSeconds = pace.milliseconds / 1000
   const entrants = new Map<Contestant, { timer: Timer; iterations: number; times: number[] }>()
   for (const contestant of [product, ...peers, ...(limit ? [limit] : [])]) {
     const timer = await contestant.prepare(task, suiteFile)
-    if (timer)
-      entrants.set(contestant, { timer, iterations: await calibrate(timer, pace.milliseconds / 1000), times: [] })
-    else onMissing(contestant.name)
+    if (timer) {
+      const warmSeconds = Math.max(2 * roundSeconds, contestant.isCompiled ? 0 : COMPILE_SECONDS)
+      entrants.set(contestant, { timer, iterations: await calibrate(timer, roundSeconds, warmSeconds), times: [] })
+    } else onMissing(contestant.name)
     if (!entrants.has(product)) return undefined
   }
-  const order = [...entrants.values()]
+  const order = [...entrants]
   for (let round = 0; round < pace.rounds; round++, order.reverse()) {
-    for (const { timer, iterations, times } of order) times.push((await timer(iterations)) / iterations / per)
+    for (const [contestant, { timer, iterations, times }] of order) {
+      times.push((await timer(iterations)) / iterations / (contestant.per ?? per))
+    }
   }
 
   const ours = entrants.get(product)?.times ?? []

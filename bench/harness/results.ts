@@ -56,6 +56,12 @@ export function judgeFigure({ label, unit, atMost, atLeast }: Figure, value: num
   }
 }
 
+/** The cells that are slower than a peer, worst first. */
+export function losses(cells: readonly CellResult[]): CellResult[] {
+  const ratioOf = ({ peers }: CellResult): number => peers[0]?.ratio.median ?? 1
+  return cells.filter((cell) => ratioOf(cell) < 1).sort((a, b) => ratioOf(a) - ratioOf(b))
+}
+
 function threeDigits(value: number): number {
   return Number(value.toPrecision(3))
 }

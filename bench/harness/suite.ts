@@ -28,6 +28,10 @@ export type Timer = (iterations: number) => Promise<number>
 
 export interface Contestant {
   readonly name: string
+  /** Replaces the cell's. */
+  readonly per?: number
+  /** Needs no time to reach full speed. */
+  readonly isCompiled?: boolean
   /** Gives `undefined` when this machine lacks the contestant. */
   prepare(task: Task, suiteFile: string): Promise<Timer | undefined>
 }

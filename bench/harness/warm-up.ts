@@ -23,7 +23,7 @@ export function warmUp(): void {
         comm.recv(make(), previous)
         const receiving = comm.irecv(make(), next)
         comm.send(make(), previous)
-        waitAll<unknown>([sending, receiving])
+        waitAll([sending, receiving])
         comm.bcast(make(), pass % comm.size)
       }
       for (const Type of ARRAY_TYPES) {

@@ -1,0 +1,15 @@
+import { cPeers } from '../harness/contestants.ts'
+import type { Suite } from '../harness/suite.ts'
+import { callCells, callWorks, isComparable } from '../works/calls/cells.ts'
+
+export default {
+  title: 'Every call, on the threads engine',
+  works: callWorks,
+  cells: callCells({ peers: cPeers('calls') }),
+  targets: [
+    { label: 'Every call, against the faster C MPI', where: isComparable, floor: 0.8 },
+    { label: "Awaited calls, against C's nonblocking ones, and reduceLocal", where: (cell) => !isComparable(cell) },
+  ],
+  rounds: 3,
+  milliseconds: 4,
+} satisfies Suite

@@ -1,0 +1,32 @@
+import { commSelf, MAX, pack, reduceLocal, unpack, world } from 'tsmpi'
+import type { Work } from '../../harness/suite.ts'
+import { bufferFor, loopOver } from './buffers.ts'
+
+const making =
+  (make: () => { free(): void } | null): Work =>
+  () => ({ step: () => make()?.free() })
+
+/** Each makes something and frees it. */
+export const constructorWorks: Record<string, Work> = {
+  dup: making(() => world.dup()),
+  split: making(() => world.split(0, -world.rank)),
+  splitShared: making(() => world.splitShared()),
+  create: making(() => world.create(world.group)),
+  createCart: making(() => world.createCart([2], { periods: [true] })),
+  createGraph: making(() => world.createGraph({ sources: [1 - world.rank], destinations: [1 - world.rank] })),
+  createIntercomm: making(() => commSelf.createIntercomm(0, world, 1 - world.rank, 0)),
+  allocateWindow: making(() => world.allocateWindow(Float64Array, 64)),
+  allocateSharedWindow: making(() => world.allocateSharedWindow(Float64Array, 64)),
+}
+
+export const localWorks: Record<string, Work> = {
+  pack(bytes, variant) {
+    const [from, to] = [bufferFor(bytes / 8, variant), bufferFor(bytes / 8, variant)]
+    const touches = { written: from.array, read: to.array, sources: [[world.rank]] } as const
+    return loopOver(() => unpack(pack(from.buffer), to.buffer), touches)
+  },
+  reduceLocal(bytes) {
+    const [written, read] = [new Float64Array(bytes / 8), new Float64Array(bytes / 8)]
+    return loopOver(() => reduceLocal(written, read, MAX), { written, read, sources: [[world.rank]] })
+  },
+}

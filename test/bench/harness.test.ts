@@ -1,0 +1,54 @@
+import { fileURLToPath } from 'node:url'
+import { afterAll, expect, test } from 'vitest'
+import { tsmpi } from '../../bench/harness/contestants.ts'
+import { closeJobs } from '../../bench/harness/job.ts'
+import { measureCell } from '../../bench/harness/measure.ts'
+import { judgeTarget } from '../../bench/harness/results.ts'
+import { renderPage } from '../../bench/page/render.ts'
+
+afterAll(closeJobs)
+
+const pace = { rounds: 5, milliseconds: 10 }
+
+/** The first of `costs`, in seconds an iteration, is the product's. */
+function cellWith(costs, work = 'work') {
+  const [product, ...peers] = Object.entries(costs).map(([name, cost]) => ({
+    name,
+    prepare: async () => async (iterations) => iterations * cost,
+  }))
+  return measureCell({ work, size: 8, per: 2, product, peers }, '', pace, () => {})
+}
+
+test('a ratio is to the fastest peer, for one operation', async () => {
+  const cell = await cellWith({ ours: 2e-6, slow: 10e-6, fast: 3e-6 })
+  expect(cell.peers.map(({ name }) => name)).toEqual(['fast', 'slow'])
+  expect(cell.peers[0].ratio.median).toBeCloseTo(1.5, 2)
+  expect(cell.seconds * 1e6).toBeCloseTo(1, 1)
+})
+
+test('a target needs both its geometric mean and its floor', async () => {
+  const cells = [await cellWith({ ours: 1e-6, peer: 8e-6 }), await cellWith({ ours: 2e-6, peer: 1e-6 })]
+  const met = (bounds) => judgeTarget({ label: '', ...bounds }, cells).map((verdict) => verdict.met)
+  expect([met({ mean: 1.9 }), met({ mean: 2.1 }), met({ mean: 1.9, floor: 0.6 })]).toEqual([[true], [false], [false]])
+  expect(met({ peer: 'absent', mean: 1 })).toEqual([])
+})
+
+test('the page names losses and missed targets, and keeps names as text', async () => {
+  const cells = [await cellWith({ ours: 1e-6, peer: 8e-6 }), await cellWith({ ours: 2e-6, peer: 1e-6 }, 'a|<b>')]
+  const verdicts = judgeTarget({ label: 'All', floor: 1 }, cells)
+  const files = renderPage([{ suite: 'some', title: 'Some', machine: { Node: '20' }, ...pace, cells, verdicts }])
+  expect(files.get('performance.md')).toMatch(
+    /MISSED[\s\S]*in 1 of 2 cells:[^<]*a\\\|\\<b\\> \| 8 \| 1(\.\d+)? µs \| 0\.50x/,
+  )
+  expect(files.get('performance/some.svg')).toContain('a|&lt;b&gt;, 8')
+})
+
+test('real ranks run a cell, and a peer that is not installed is named', async () => {
+  const suiteFile = fileURLToPath(new URL('../../bench/suites/short.ts', import.meta.url))
+  const absent = { name: 'absent', prepare: async () => undefined }
+  const missing = []
+  const cell = { work: 'alltoall', size: 64, product: tsmpi(), peers: [absent] }
+  const result = await measureCell(cell, suiteFile, { rounds: 1, milliseconds: 1 }, (name) => missing.push(name))
+  expect(result).toMatchObject({ work: 'alltoall', product: 'tsmpi', peers: [] })
+  expect(missing).toEqual(['absent'])
+})
