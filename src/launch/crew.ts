@@ -1,0 +1,17 @@
+import type { Failure } from './failure.ts'
+import type { Order } from './protocol.ts'
+
+/** What the ranks of a job ask of their host. */
+export interface Host {
+  /** Passes on one result from each rank. */
+  answer(results: Uint8Array[]): void
+  /** Ends the job, well or badly. The first call decides. */
+  end(failure?: Failure): void
+}
+
+/** The ranks of a job, as their host sees them. */
+export interface Crew {
+  order(order: Order): void
+  /** Silences or ends the ranks, saves what they have printed, and prints `report` after it. */
+  stop(report: string, failure: Failure | undefined): void | Promise<void>
+}

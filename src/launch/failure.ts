@@ -1,0 +1,63 @@
+import { constants } from 'node:os'
+import { inspect, types } from 'node:util'
+import { type ErrorCode, MpiError } from '../errors.ts'
+
+/** Why a job ended badly. */
+export interface Failure {
+  /** The job's exit status. */
+  readonly status: number
+  /** One line or a whole report, without the rank. */
+  readonly message: string
+  readonly rank?: number
+  /** The code that `launch` rejects with, where that is not `ERR_RANK_FAILED`. */
+  readonly code?: ErrorCode
+  /** What the rank threw, and how that prints. */
+  readonly thrown?: { readonly name: string; readonly message: string; readonly stack?: string; readonly code?: unknown }
+  readonly printed?: string
+}
+
+const OWN_FOLDER = import.meta.dirname
+
+/** Whether a line of a stack is about tsmpi's or Node's insides, which tell a user nothing. */
+function isInternalFrame(line: string): boolean {
+  return /^\s+at /.test(line) && (line.includes(OWN_FOLDER) || line.includes('node:internal/'))
+}
+
+function print(error: unknown): string {
+  if (!types.isNativeError(error)) return `uncaught ${inspect(error)}`
+  const stack = error.stack ?? `${error.name}: ${error.message}`
+  // Our own errors carry nothing but a code, and a stack that Node has prefixed may not start with the message.
+  const text = error instanceof MpiError && !error.cause ? stack.replace(/^\w*Error/, error.code) : inspect(error)
+  const lines = text.split('\n').flatMap((line) => (!isInternalFrame(line) ? [line] : line.endsWith(' {') ? ['{'] : []))
+  return lines.join('\n').replaceAll('\n{\n', ' {\n')
+}
+
+export function thrownFailure(rank: number, error: unknown): Failure {
+  const { name, message, stack, code }: NodeJS.ErrnoException = types.isNativeError(error) || error instanceof Error
+    ? error
+    : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
+  const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
+  return { status: 1, rank, message: `${name}: ${message}`, thrown, printed: print(error) }
+}
+
+/** A status keeps its low byte, unless that would make a failure look like success. */
+export function exitFailure(rank: number, how: string, code: number): Failure {
+  return { status: code === 0 ? 0 : code & 255 || 1, rank, message: `${how} with status ${code}` }
+}
+
+export function signalFailure(signal: NodeJS.Signals): Failure {
+  return { status: 128 + constants.signals[signal], message: `the job was ended by ${signal}` }
+}
+
+/** The report for standard error. */
+export function formatFailure({ rank, message, printed }: Failure): string {
+  return `${rank === undefined ? 'tsmpi' : `rank ${rank}`}: ${printed ?? message}\n`
+}
+
+export function failureToError({ rank, message, code, thrown }: Failure): MpiError {
+  const cause = thrown && { cause: Object.assign(new Error(thrown.message), thrown) }
+  return new MpiError(code ?? 'ERR_RANK_FAILED', rank === undefined ? message : `rank ${rank}: ${message}`, {
+    rank,
+    ...cause,
+  })
+}

@@ -1,0 +1,83 @@
+import { statSync } from 'node:fs'
+import { isAbsolute, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { describeValue, MpiError } from '../errors.ts'
+import type { SettingValue } from '../mca/settings.ts'
+import type { JobSpec } from './protocol.ts'
+
+/** How to start the ranks of `launch` or `createPool`. */
+export interface JobOptions {
+  /** How many ranks. The default is the cores available. */
+  readonly ranks?: number
+  /** The default is `'threads'`, or `'native'` with `host` or `hostfile`. */
+  readonly engine?: 'threads' | 'native'
+  /** Settings by name, as `--mca` gives them. */
+  readonly mca?: Readonly<Record<string, SettingValue>>
+  /** Paths of files of settings, as `--tune` gives them. */
+  readonly tune?: readonly string[]
+  /** The path of a file that `tsmpi tune` saved. */
+  readonly model?: string
+  /** Variables to add to the ranks' environment. `undefined` removes one. */
+  readonly env?: Readonly<Record<string, string | undefined>>
+  /** What ranks find in `process.argv.slice(2)`. */
+  readonly args?: readonly string[]
+  /** Modules that each rank imports before the program. */
+  readonly tools?: readonly (string | URL)[]
+  /** The hosts for `mpirun`, such as `'a:4,b:4'`. */
+  readonly host?: string
+  /** The path of a file of hosts for `mpirun`. */
+  readonly hostfile?: string
+  /** Lets `mpirun` start more ranks than there are slots. Threads always may. */
+  readonly oversubscribe?: boolean
+  /** Ends the job, and rejects with the signal's reason. */
+  readonly signal?: AbortSignal
+}
+
+/** A job that has been checked, and can be started any number of times. */
+export interface JobPlan {
+  readonly spec: JobSpec
+  readonly env: NodeJS.ProcessEnv
+}
+
+function existingFile(path: string, role: string): string {
+  const found = statSync(path, { throwIfNoEntry: false })
+  if (found && !found.isDirectory()) return path
+  throw new MpiError('ERR_ARG', `The ${role} ${path} ${found ? 'is a folder; name a file' : 'does not exist'}.`)
+}
+
+function modulePath(url: string | URL, role: string): string {
+  const text = String(url)
+  if (text.startsWith('file:')) return existingFile(fileURLToPath(text), role)
+  if (isAbsolute(text)) return existingFile(text, role)
+  const advice = "Write new URL('./app.ts', import.meta.url)."
+  throw new MpiError('ERR_ARG', `The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`)
+}
+
+export function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): JobPlan {
+  const { ranks, host, hostfile, oversubscribe, args = [], tools = [], mca = {}, env = {} } = options
+  const engine = options.engine ?? (host || hostfile ? 'native' : 'threads')
+  if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
+    throw new MpiError('ERR_ARG', `The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
+  }
+  if (engine !== 'threads' && engine !== 'native') {
+    throw new MpiError('ERR_ARG', `The engine must be "threads" or "native", not ${describeValue(engine)}.`)
+  }
+  if (engine === 'threads' && (host || hostfile)) {
+    throw new MpiError('ERR_ARG', 'The threads engine runs on this machine alone. Leave out the hosts or the engine.')
+  }
+  const settings = Object.fromEntries(Object.entries(mca).map(([name, value]) => [`TSMPI_MCA_${name}`, String(value)]))
+  const added = { ...env, ...settings }
+  const spec: JobSpec = {
+    mode,
+    engine,
+    ranks,
+    program: modulePath(url, 'program'),
+    args: args.map(String),
+    tools: tools.map((tool) => modulePath(tool, 'tool')),
+    host,
+    hostfile: hostfile && existingFile(resolve(hostfile), 'hostfile'),
+    oversubscribe,
+    exported: Object.keys(added),
+  }
+  return { spec, env: { ...process.env, ...added } }
+}

@@ -1,0 +1,58 @@
+// A job has three tiers: the caller, a host process that it starts, and the ranks, which are the host's threads or
+// the processes of its mpirun. This is what they tell each other.
+import { Deserializer, Serializer } from 'node:v8'
+import type { Failure } from './failure.ts'
+
+export interface JobSpec {
+  /**
+   * `run` is the command line's, whose failures are printed. The other two answer to a caller: `launch` takes one
+   * task and ends when its program does, and `pool` takes tasks until it is closed.
+   */
+  readonly mode: 'run' | 'launch' | 'pool'
+  readonly engine: 'threads' | 'native'
+  /** Left out, it is the cores available, or the slots of the hosts. */
+  readonly ranks?: number
+  /** An absolute path, as are `tools`. */
+  readonly program: string
+  readonly args: readonly string[]
+  readonly tools: readonly string[]
+  readonly tagOutput?: boolean
+  readonly timeoutSeconds?: number
+  readonly host?: string
+  readonly hostfile?: string
+  readonly oversubscribe?: boolean
+  /** The variables that ranks on other hosts must see too. */
+  readonly exported: readonly string[]
+}
+
+export type Order = { readonly kind: 'task'; readonly data: Uint8Array } | { readonly kind: 'close' }
+
+/** From the host to the caller. Ranks answer once when their program is loaded, and then once for each task. */
+export type Answer =
+  | { readonly kind: 'results'; readonly results: Uint8Array[] }
+  | { readonly kind: 'failure'; readonly failure: Failure }
+
+/** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */
+export function encode(value: unknown): Uint8Array {
+  const serializer = new Serializer()
+  serializer.writeHeader()
+  serializer.writeValue(value)
+  return serializer.releaseBuffer()
+}
+
+export function decode<T>(bytes: Uint8Array): T {
+  const deserializer = new Deserializer(bytes)
+  deserializer.readHeader()
+  return deserializer.readValue()
+}
+
+/** A spec as command-line arguments that no launcher can mistake for its own. */
+export function specToArguments(spec: JobSpec): string[] {
+  const text = Buffer.from(encode(spec)).toString('hex')
+  // Linux limits the length of one argument.
+  return text.match(/.{1,65536}/g) ?? []
+}
+
+export function specFromArguments(): JobSpec {
+  return decode(Buffer.from(process.argv.slice(2).join(''), 'hex'))
+}

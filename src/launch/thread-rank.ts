@@ -1,0 +1,42 @@
+// The entry point of a worker that is one rank.
+import { once } from 'node:events'
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { signalFailure } from './failure.ts'
+import { Output, park, rankTag } from './output.ts'
+import { type Link, runRank } from './rank.ts'
+import { replaceInput, replaceOutput } from './streams.ts'
+import type { RankData, RankNews } from './thread-crew.ts'
+
+const { spec, outputMemory, tsmpiSeat } = workerData as RankData
+const { rank } = tsmpiSeat
+const host = parentPort as MessagePort
+const output = new Output(outputMemory, spec.tagOutput ? rankTag : undefined)
+
+function tell(news: RankNews): void {
+  host.postMessage(news)
+}
+
+// A rank never ends alone, since a peer may be copying from its arrays: it parks, and the host ends the process.
+const link: Link = {
+  answer: (result) => tell({ kind: 'result', result }),
+  nextOrder: async () => (await once(host, 'message'))[0],
+  leave() {
+    tell({ kind: 'left' })
+    return park()
+  },
+  fail(failure) {
+    tell({ kind: 'failure', failure })
+    return park()
+  },
+}
+
+replaceInput(rank === 0)
+replaceOutput((descriptor, bytes, terminal) => {
+  try {
+    output.write(rank, descriptor, bytes, terminal && rank === 0)
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException
+    link.fail(code === 'EPIPE' ? signalFailure('SIGPIPE') : { status: 1, rank, message: `cannot print: ${message}` })
+  }
+})
+runRank(spec, link)

@@ -1,0 +1,60 @@
+import { execFileSync } from 'node:child_process'
+import { existsSync, realpathSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import type { TestContext } from 'vitest'
+
+export interface Installation {
+  /** Such as `openmpi-5.0.8` or `mpich-4.0.2`. */
+  name: string
+  family: 'openmpi' | 'mpich'
+  mpirun: string
+  /** Makes tsmpi use this installation, as any user, on loopback alone, with more ranks than cores. */
+  env: Record<string, string>
+}
+
+function describeInstallation(mpirun: string): Installation {
+  const banner = execFileSync(mpirun, ['--version'], { encoding: 'utf8' })
+  const family = /HYDRA/.test(banner) ? 'mpich' : 'openmpi'
+  const version = /\d+\.\d+(\.\d+)?/.exec(banner)?.[0] ?? ''
+  const env = {
+    TSMPI_MPIRUN: mpirun,
+    OMPI_ALLOW_RUN_AS_ROOT: '1',
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
+    OMPI_MCA_pml: 'ob1',
+    OMPI_MCA_btl: version.startsWith('4') ? 'self,vader' : 'self,sm',
+    OMPI_MCA_mpi_yield_when_idle: '1',
+    OMPI_MCA_hwloc_base_binding_policy: 'none',
+    OMPI_MCA_rmaps_base_oversubscribe: '1',
+    PRTE_MCA_rmaps_default_mapping_policy: ':oversubscribe',
+    PRTE_MCA_hwloc_default_binding_policy: 'none',
+    UCX_TLS: 'self,sm',
+  }
+  return { name: `${family}-${version}`, family, mpirun, env }
+}
+
+function findLaunchers(): string[] {
+  const prefixes = process.env.TSMPI_TEST_MPI?.split(delimiter) ?? []
+  const folders = [...prefixes.map((prefix) => join(prefix, 'bin')), ...(process.env.PATH?.split(delimiter) ?? [])]
+  const found = folders
+    .flatMap((folder) => ['mpirun.openmpi', 'mpirun.mpich', 'mpirun'].map((name) => join(folder, name)))
+    .filter((path) => existsSync(path))
+  return found.filter((path, index) => found.findIndex((other) => realpathSync(other) === realpathSync(path)) === index)
+}
+
+/** Every MPI under the prefixes in $TSMPI_TEST_MPI and on the PATH, narrowed by $TSMPI_TEST_ENGINE. */
+export const installations: Installation[] = findLaunchers()
+  .map(describeInstallation)
+  .filter(({ name }) => isSelected(name) || isSelected('native'))
+
+/** Whether $TSMPI_TEST_ENGINE, a list such as `threads,mpich-5`, is unset or names the start of `name`. */
+export function isSelected(name: string): boolean {
+  return (process.env.TSMPI_TEST_ENGINE ?? '').split(',').some((wanted) => name.startsWith(wanted))
+}
+
+/** Skips a test for want of a tool, and says how to get it. CI installs every tool, so there it fails. */
+export function skipWithout(context: TestContext, what: string, advice: string): never {
+  if (process.env.CI === 'true') throw new Error(`${what} is missing: ${advice}`)
+  return context.skip(`${what} is missing: ${advice}`) as never
+}
+
+export const MPI_ADVICE = 'install it with `apt install openmpi-bin mpich`, or list its prefix in $TSMPI_TEST_MPI'
