@@ -1,17 +1,26 @@
 // Bundles src/ into dist/. One CommonJS bundle starts a rank several times faster than a tree of modules.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { build } from 'rolldown'
 import { buildKernels } from './kernels.ts'
+
+/** Each becomes dist/NAME.cjs. Code that several use is in one shared file, so a process has one copy of its state. */
+const ENTRIES = {
+  library: 'src/index.ts',
+  cli: 'src/cli/main.ts',
+  host: 'src/launch/host.ts',
+  'thread-rank': 'src/launch/thread-rank.ts',
+}
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
 rmSync('dist', { recursive: true, force: true })
 const { output } = await build({
-  input: { library: 'src/index.ts' },
+  input: ENTRIES,
   platform: 'node',
   external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
   output: { dir: 'dist', format: 'cjs', strict: true, entryFileNames: '[name].cjs', chunkFileNames: '[name].cjs' },
 })
+chmodSync('dist/cli.cjs', 0o755)
 
 // Whichever copy of the package loads first serves the whole rank, however the others are imported.
 const names = output.flatMap((chunk) => (chunk.type === 'chunk' && chunk.name === 'library' ? chunk.exports : []))

@@ -1,19 +1,19 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
-import { version } from '../../package.json'
 import { MpiError } from '../errors.ts'
+import { USAGE_STATUS } from '../launch/failure.ts'
+import { InputError } from '../mca/input.ts'
 
 /** Each command's file adds it to the program. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   run: () => import('./run.ts'),
 }
 
-const USAGE_STATUS = 2
-
 async function main(args: string[]): Promise<void> {
   const program = new Command('tsmpi')
     .description('MPI for TypeScript')
-    .version(version)
+    .version(createRequire(import.meta.url)('../package.json').version)
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'tsmpi:')) })
     .exitOverride()
@@ -27,6 +27,6 @@ main(process.argv.slice(2)).catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && USAGE_STATUS
   else if (error instanceof MpiError) {
     console.error(`tsmpi: ${error.message}`)
-    process.exitCode = error.code === 'ERR_ARG' ? USAGE_STATUS : 1
+    process.exitCode = error instanceof InputError ? USAGE_STATUS : 1
   } else throw error
 })

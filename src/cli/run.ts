@@ -18,10 +18,10 @@ function parseSeconds(text: string): number {
 
 async function run(file: string, args: string[], flags: RunFlags): Promise<void> {
   const tools = flags.tool?.map((tool) => resolve(tool))
-  const plan = planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools })
+  const plan = await planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools })
   const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeoutSeconds: flags.timeout }
 
-  const job = new Job(spec, plan.env)
+  const job = new Job({ ...plan, spec })
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => job.stop(signal))
   const { failure, crashed } = await job.ended
   if (failure && crashed) process.stderr.write(formatFailure(failure))

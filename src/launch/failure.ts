@@ -1,6 +1,10 @@
 import { constants } from 'node:os'
 import { inspect, types } from 'node:util'
 import { type ErrorCode, MpiError } from '../errors.ts'
+import { InputError } from '../mca/input.ts'
+
+/** The status for a wrong command line, setting or file. */
+export const USAGE_STATUS = 2
 
 /** Why a job ended badly. */
 export interface Failure {
@@ -37,6 +41,7 @@ export function thrownFailure(rank: number, error: unknown): Failure {
     ? error
     : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
   const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
+  if (error instanceof InputError) return { status: USAGE_STATUS, message, thrown }
   return { status: 1, rank, message: `${name}: ${message}`, thrown, printed: print(error) }
 }
 

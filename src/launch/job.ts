@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
-import { type Failure, signalFailure } from './failure.ts'
-import { type Answer, type JobSpec, type Order, specToArguments } from './protocol.ts'
+import { type Failure, failureToError, signalFailure } from './failure.ts'
+import type { JobPlan } from './options.ts'
+import { type Answer, type Order, specToArguments } from './protocol.ts'
 
 /** How long a host that was told to stop may take to save its ranks' output and end them. */
 const GRACE_MILLISECONDS = { threads: 800, native: 10_000 }
@@ -16,33 +17,54 @@ export interface Ending {
 export class Job {
   /** Resolves once the host has gone. Never rejects. */
   readonly ended: Promise<Ending>
-  /** Called each time that all ranks have answered. */
-  onResults: (results: Uint8Array[]) => void = () => {}
   readonly #host: ChildProcess
   readonly #grace: number
+  readonly #signal: AbortSignal | undefined
+  #over = false
+  #waiter: ((results: Uint8Array[] | undefined) => void) | undefined
+  readonly #cancel = (): void => this.stop('SIGTERM')
 
-  constructor(spec: JobSpec, env: NodeJS.ProcessEnv) {
-    const entry = fileURLToPath(new URL('./host.cjs', import.meta.url))
+  /** Starts the job, which `signal` ends. */
+  constructor({ spec, env }: JobPlan, signal?: AbortSignal) {
+    signal?.throwIfAborted()
+    signal?.addEventListener('abort', this.#cancel)
+    this.#signal = signal
     this.#grace = GRACE_MILLISECONDS[spec.engine]
+    const entry = fileURLToPath(new URL('./host.cjs', import.meta.url))
     this.#host = spawn(process.execPath, [entry, ...specToArguments(spec)], {
       env,
       stdio: [spec.mode === 'run' ? 'inherit' : 'ignore', 'inherit', 'inherit', 'ipc'],
       serialization: 'advanced',
     })
-    this.ended = new Promise((resolve) => {
+    this.ended = this.#watch().finally(() => {
+      this.#over = true
+      signal?.removeEventListener('abort', this.#cancel)
+      this.#waiter?.(undefined)
+    })
+  }
+
+  #watch(): Promise<Ending> {
+    return new Promise((resolve) => {
       let reported: Failure | undefined
       const crash = (failure: Failure): void => resolve({ failure, crashed: true })
       this.#host
         .on('message', (answer: Answer) => {
-          if (answer.kind === 'results') this.onResults(answer.results)
-          else reported = answer.failure
+          if (answer.kind === 'results') return this.#waiter?.(answer.results)
+          this.#over = true
+          reported = answer.failure
         })
         .on('error', (error) => crash({ status: 1, message: `the job could not start: ${error.message}` }))
         .on('close', (status, signal) => {
           if (reported || status === 0) resolve({ failure: reported })
-          else crash(signal ? signalFailure(signal) : { status: status ?? 1, message: `the job ended with status ${status}` })
+          else if (signal) crash(signalFailure(signal))
+          else crash({ status: status ?? 1, message: `the job ended with status ${status}` })
         })
     })
+  }
+
+  /** Whether it has ended, or is ending. */
+  get over(): boolean {
+    return this.#over
   }
 
   order(order: Order): void {
@@ -50,7 +72,28 @@ export class Job {
     if (this.#host.connected) this.#host.send(order, () => {})
   }
 
-  stop(signal: NodeJS.Signals = 'SIGTERM'): void {
+  /** The ranks' next answer. Rejects, with the host gone, if the job ends first; `signal` ends it. */
+  async nextResults(signal?: AbortSignal): Promise<Uint8Array[]> {
+    signal?.addEventListener('abort', this.#cancel)
+    const results = await new Promise<Uint8Array[] | undefined>((resolve) => {
+      this.#waiter = resolve
+    })
+    this.#waiter = undefined
+    signal?.removeEventListener('abort', this.#cancel)
+    if (results && !signal?.aborted) return results
+    const { failure = { status: 1, message: 'the job ended without a result' } } = await this.ended
+    signal?.throwIfAborted()
+    this.#signal?.throwIfAborted()
+    throw failureToError(failure)
+  }
+
+  /** Says whether the caller's process should stay alive for this job. At first it does. */
+  keepAlive(wanted: boolean): void {
+    for (const handle of [this.#host, this.#host.channel]) wanted ? handle?.ref() : handle?.unref()
+  }
+
+  stop(signal: NodeJS.Signals): void {
+    this.#over = true
     this.#host.kill(signal)
     const timer = setTimeout(() => this.#host.kill('SIGKILL'), this.#grace)
     this.ended.then(() => clearTimeout(timer))

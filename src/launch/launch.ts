@@ -1,4 +1,3 @@
-import { MpiError } from '../errors.ts'
 import { failureToError } from './failure.ts'
 import { Job } from './job.ts'
 import { type JobOptions, planJob } from './options.ts'
@@ -7,16 +6,6 @@ import { decode, encode } from './protocol.ts'
 export interface LaunchOptions extends JobOptions {
   /** Each rank's default export is called with a copy of this. */
   readonly data?: unknown
-}
-
-/** @internal */
-export function encodeData(data: unknown): Uint8Array {
-  try {
-    return encode(data)
-  } catch (cause) {
-    const message = `The job's data cannot be sent: ${(cause as Error).message} Pass what structuredClone can copy.`
-    throw new MpiError('ERR_TYPE', message, { cause })
-  }
 }
 
 /**
@@ -28,23 +17,12 @@ export function encodeData(data: unknown): Uint8Array {
  * ```
  */
 export async function launch<R = unknown>(url: string | URL, options: LaunchOptions = {}): Promise<R[]> {
-  const { spec, env } = planJob('launch', url, options)
-  const { signal } = options
-  const data = encodeData(options.data)
-  signal?.throwIfAborted()
-
-  const job = new Job(spec, env)
-  let results: Uint8Array[] = []
-  job.onResults = (answered) => {
-    results = answered
-  }
+  const data = encode(options.data, "The job's data")
+  const job = new Job(await planJob('launch', url, options), options.signal)
   job.order({ kind: 'task', data })
-  const cancel = (): void => job.stop()
-  signal?.addEventListener('abort', cancel)
+  const results = await job.nextResults()
   const { failure } = await job.ended
-  signal?.removeEventListener('abort', cancel)
-
-  signal?.throwIfAborted()
+  options.signal?.throwIfAborted()
   if (failure) throw failureToError(failure)
   return results.map((result) => decode(result))
 }

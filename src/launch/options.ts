@@ -1,9 +1,11 @@
 import { statSync } from 'node:fs'
 import { isAbsolute, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { describeValue, MpiError } from '../errors.ts'
+import { describeValue } from '../errors.ts'
+import { InputError } from '../mca/input.ts'
 import type { SettingValue } from '../mca/settings.ts'
 import type { JobSpec } from './protocol.ts'
+import { settingsEnvironment } from './settings.ts'
 
 /** How to start the ranks of `launch` or `createPool`. */
 export interface JobOptions {
@@ -42,7 +44,7 @@ export interface JobPlan {
 function existingFile(path: string, role: string): string {
   const found = statSync(path, { throwIfNoEntry: false })
   if (found && !found.isDirectory()) return path
-  throw new MpiError('ERR_ARG', `The ${role} ${path} ${found ? 'is a folder; name a file' : 'does not exist'}.`)
+  throw new InputError(`The ${role} ${path} ${found ? 'is a folder; name a file' : 'does not exist'}.`)
 }
 
 function modulePath(url: string | URL, role: string): string {
@@ -50,22 +52,23 @@ function modulePath(url: string | URL, role: string): string {
   if (text.startsWith('file:')) return existingFile(fileURLToPath(text), role)
   if (isAbsolute(text)) return existingFile(text, role)
   const advice = "Write new URL('./app.ts', import.meta.url)."
-  throw new MpiError('ERR_ARG', `The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`)
+  throw new InputError(`The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`)
 }
 
-export function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): JobPlan {
-  const { ranks, host, hostfile, oversubscribe, args = [], tools = [], mca = {}, env = {} } = options
+export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
+  const { ranks, host, hostfile, oversubscribe, args = [], tools = [], mca, tune, model, env } = options
   const engine = options.engine ?? (host || hostfile ? 'native' : 'threads')
   if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
-    throw new MpiError('ERR_ARG', `The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
+    throw new InputError(`The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
   }
   if (engine !== 'threads' && engine !== 'native') {
-    throw new MpiError('ERR_ARG', `The engine must be "threads" or "native", not ${describeValue(engine)}.`)
+    throw new InputError(`The engine must be "threads" or "native", not ${describeValue(engine)}.`)
   }
   if (engine === 'threads' && (host || hostfile)) {
-    throw new MpiError('ERR_ARG', 'The threads engine runs on this machine alone. Leave out the hosts or the engine.')
+    throw new InputError('The threads engine runs on this machine alone. Leave out the hosts or the engine.')
   }
-  const settings = Object.fromEntries(Object.entries(mca).map(([name, value]) => [`TSMPI_MCA_${name}`, String(value)]))
+  const source = mode === 'run' ? 'command line' : 'launch'
+  const settings = await settingsEnvironment({ mca, tune, model, source, env: { ...process.env, ...env } })
   const added = { ...env, ...settings }
   const spec: JobSpec = {
     mode,

@@ -1,6 +1,7 @@
 // A job has three tiers: the caller, a host process that it starts, and the ranks, which are the host's threads or
 // the processes of its mpirun. This is what they tell each other.
 import { Deserializer, Serializer } from 'node:v8'
+import { MpiError } from '../errors.ts'
 import type { Failure } from './failure.ts'
 
 export interface JobSpec {
@@ -27,16 +28,21 @@ export interface JobSpec {
 
 export type Order = { readonly kind: 'task'; readonly data: Uint8Array } | { readonly kind: 'close' }
 
-/** From the host to the caller. Ranks answer once when their program is loaded, and then once for each task. */
+/** From the host to the caller. Ranks answer each task, and a pool's also answer once their program is loaded. */
 export type Answer =
   | { readonly kind: 'results'; readonly results: Uint8Array[] }
   | { readonly kind: 'failure'; readonly failure: Failure }
 
 /** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */
-export function encode(value: unknown): Uint8Array {
+export function encode(value: unknown, what = 'The value'): Uint8Array {
   const serializer = new Serializer()
   serializer.writeHeader()
-  serializer.writeValue(value)
+  try {
+    serializer.writeValue(value)
+  } catch (error) {
+    const advice = 'Use only what structuredClone can copy.'
+    throw new MpiError('ERR_TYPE', `${what} cannot be sent: ${(error as Error).message} ${advice}`)
+  }
   return serializer.releaseBuffer()
 }
 

@@ -1,5 +1,6 @@
 // The life of one rank, on either engine.
 import { MpiError } from '../errors.ts'
+import { settleSettings } from '../mca/job.ts'
 import { engine } from '../mpi/world.ts'
 import { exitFailure, type Failure, thrownFailure } from './failure.ts'
 import { loadProgram } from './program.ts'
@@ -7,83 +8,89 @@ import { decode, encode, type JobSpec, type Order } from './protocol.ts'
 
 /** A rank's line to its host. */
 export interface Link {
-  /** Hands in this rank's result. */
-  answer(result: Uint8Array): void | Promise<void>
   nextOrder(): Promise<Order>
+  /** Hands in this rank's result. Collective. */
+  answer(result: Uint8Array): void
   /** Ends this rank, once the engine has finished. */
   leave(): never
   /** Ends the job. */
   fail(failure: Failure): never
 }
 
-function encodeResult(result: unknown): Uint8Array {
-  try {
-    return encode(result)
-  } catch (error) {
-    const advice = 'Return what structuredClone can copy.'
-    throw new MpiError('ERR_TYPE', `the program's result cannot be sent: ${(error as Error).message} ${advice}`)
+/**
+ * Calls `end` in place of every exit, after the program's 'exit' listeners: Node would go on to free the rank's
+ * memory. `drained` says that the event loop ran empty.
+ */
+function interceptExit(end: (drained: boolean) => never, fail: (error: unknown) => never): void {
+  const emit = process.emit.bind(process) as (event: string, ...args: unknown[]) => boolean
+  let exiting = false
+  function exit(drained: boolean): never {
+    try {
+      if (!exiting) {
+        exiting = true
+        emit('exit', Number(process.exitCode ?? 0))
+      }
+      return end(drained)
+    } catch (error) {
+      return fail(error)
+    }
   }
-}
-
-async function serve(spec: JobSpec, link: Link): Promise<void> {
-  const main = await loadProgram(spec)
-  if (spec.mode === 'run') return void (await main?.(undefined))
-  if (spec.mode === 'pool') {
-    if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
-    await link.answer(encode(undefined))
+  process.exit = (code) => {
+    if (code !== undefined) process.exitCode = code ?? 0
+    return exit(false)
   }
-  do {
-    const order = await link.nextOrder()
-    if (order.kind === 'close') process.exit(0)
-    await link.answer(encodeResult(await main?.(decode(order.data))))
-  } while (spec.mode === 'pool')
+  process.emit = ((event: string, ...args: unknown[]) =>
+    event === 'exit' ? exit(true) : emit(event, ...args)) as typeof process.emit
 }
 
 /** Runs the program, and turns every way that it can end into `link.leave` or `link.fail`. */
 export function runRank(spec: JobSpec, link: Link): void {
   const { rank } = engine.world
-  let unsettled = true
-  let exiting = false
+  let working = true
+  let result = encode(undefined)
 
-  const fail = (failure: Failure): never => link.fail(failure)
-  const failWith = (error: unknown): never => fail(thrownFailure(rank, error))
+  function fail(failure: Failure): never {
+    return link.fail(failure)
+  }
 
-  function end(): never {
+  function failWith(error: unknown): never {
+    return fail(thrownFailure(rank, error))
+  }
+
+  function end(drained: boolean): never {
     const code = Number(process.exitCode ?? 0)
-    if (code !== 0) fail(exitFailure(rank, 'exited', code))
-    try {
-      engine.finish()
-    } catch (error) {
-      failWith(error)
-    }
+    if (code !== 0 || (working && spec.mode === 'pool')) fail(exitFailure(rank, 'exited', code))
+    if (working && drained) fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
+    settleSettings()
+    if (spec.mode === 'launch') link.answer(result)
+    engine.finish()
     return link.leave()
   }
 
-  // Node frees a rank's memory straight after its last 'exit' listener, so the rank ends in the emit itself.
-  const emit = process.emit.bind(process) as (event: string | symbol, ...args: unknown[]) => boolean
-  function exit(code?: number | string | null): never {
-    if (code !== undefined) process.exitCode = code ?? 0
-    if (exiting) return end()
-    exiting = true
-    try {
-      emit('exit', Number(process.exitCode ?? 0))
-    } catch (error) {
-      failWith(error)
-    }
-    return end()
+  async function runOnce(): Promise<void> {
+    const order = spec.mode === 'launch' ? await link.nextOrder() : undefined
+    const main = await loadProgram(spec)
+    const value = await main?.(order?.kind === 'task' ? decode(order.data) : undefined)
+    if (order) result = encode(value, "The program's result")
+    working = false
   }
-  process.exit = exit
-  process.emit = ((event: string, ...args: unknown[]) => {
-    if (event !== 'exit') return emit(event, ...args)
-    if (unsettled) fail({ status: 1, rank, message: 'the program awaits a promise that nothing is left to settle' })
-    return exit()
-  }) as typeof process.emit
 
+  async function servePool(): Promise<void> {
+    const main = await loadProgram(spec)
+    if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
+    link.answer(result)
+    for (let order = await link.nextOrder(); order.kind === 'task'; order = await link.nextOrder()) {
+      link.answer(encode(await main(decode(order.data)), "The program's result"))
+    }
+    working = false
+    process.exit()
+  }
+
+  interceptExit(end, failWith)
   process.on('uncaughtExceptionMonitor', (error) => {
     if (process.listenerCount('uncaughtException') === 0) failWith(error)
   })
   engine.abort = (code) => fail(exitFailure(rank, 'aborted the job', code))
-  serve(spec, link).then(() => {
-    unsettled = false
-  }, failWith)
+  const serve = spec.mode === 'pool' ? servePool : runOnce
+  serve().catch(failWith)
 }
