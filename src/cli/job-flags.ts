@@ -81,7 +81,9 @@ export function withSettingFlags(command: Command): Command {
 export function withJobFlags(command: Command): Command {
   command
     .option('-n, --np <ranks>', 'how many ranks (default: the cores available)', parseRanks)
-    .addOption(new Option('--engine <name>', 'threads of one process, or the system MPI').choices(['threads', 'native']))
+    .addOption(
+      new Option('--engine <name>', 'threads of one process, or the system MPI').choices(['threads', 'native']),
+    )
     .option('-H, --host <hosts>', 'hosts for mpirun, such as a:4,b:4', repeated)
     .option('--hostfile <file>', 'a file of hosts for mpirun')
     .option('--oversubscribe', 'let mpirun start more ranks than there are slots')

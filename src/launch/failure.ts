@@ -16,7 +16,12 @@ export interface Failure {
   /** The code that `launch` rejects with, where that is not `ERR_RANK_FAILED`. */
   readonly code?: ErrorCode
   /** What the rank threw, and how that prints. */
-  readonly thrown?: { readonly name: string; readonly message: string; readonly stack?: string; readonly code?: unknown }
+  readonly thrown?: {
+    readonly name: string
+    readonly message: string
+    readonly stack?: string
+    readonly code?: unknown
+  }
   readonly printed?: string
 }
 
@@ -37,9 +42,10 @@ function print(error: unknown): string {
 }
 
 export function thrownFailure(rank: number, error: unknown): Failure {
-  const { name, message, stack, code }: NodeJS.ErrnoException = types.isNativeError(error) || error instanceof Error
-    ? error
-    : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
+  const { name, message, stack, code }: NodeJS.ErrnoException =
+    types.isNativeError(error) || error instanceof Error
+      ? error
+      : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
   const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
   if (error instanceof InputError) return { status: USAGE_STATUS, message, thrown }
   return { status: 1, rank, message: `${name}: ${message}`, thrown, printed: print(error) }

@@ -52,7 +52,9 @@ function modulePath(url: string | URL, role: string): string {
   if (text.startsWith('file:')) return existingFile(fileURLToPath(text), role)
   if (isAbsolute(text)) return existingFile(text, role)
   const advice = "Write new URL('./app.ts', import.meta.url)."
-  throw new InputError(`The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`)
+  throw new InputError(
+    `The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`,
+  )
 }
 
 export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {

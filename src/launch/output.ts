@@ -121,7 +121,9 @@ export class Output {
     words[OPEN_LINE + descriptor - 1] = bytes.at(-1) === NEWLINE ? 0 : rank + 1
     const tag = this.#tagOf?.(rank, descriptor)
     if (tag) {
-      const text = Buffer.from(bytes).toString('latin1').replace(/\n(?=[\s\S])/g, `\n${tag}`)
+      const text = Buffer.from(bytes)
+        .toString('latin1')
+        .replace(/\n(?=[\s\S])/g, `\n${tag}`)
       bytes = Buffer.from(opener === rank ? text : tag + text, 'latin1')
     }
     if (opener >= 0 && opener !== rank) writeFully(descriptor, Uint8Array.of(NEWLINE))

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { createPool, type JobOptions, launch, MpiError } from 'tsmpi'
+import { describe, expect, test, vi } from 'vitest'
+import { installations, isSelected } from '../support/installations.ts'
+import { processesMarked, run, scratchProject, sortedLines } from '../support/jobs.ts'
+
+const { program, folder } = scratchProject()
+
+const worker = program(`import { writeFileSync } from 'node:fs'
+  let jobs = 0
+  export default async function (data) {
+    if (data.throwOn === world.rank) throw Object.assign(new RangeError('no good'), { code: 'E_MINE' })
+    if (data.exitOn === world.rank) process.exit(data.status)
+    if (data.spin) { writeFileSync(data.spin, ''); for (;;); }
+    return { rank: world.rank, jobs: ++jobs, echo: data.echo, variable: process.env.VARIABLE }
+  }`)
+
+async function cancelWhileRunning(begin: (data: object, signal: AbortSignal) => Promise<unknown>) {
+  const spin = join(folder, randomUUID())
+  const controller = new AbortController()
+  const job = begin({ spin }, controller.signal)
+  await vi.waitUntil(() => existsSync(spin), 50_000)
+  controller.abort(new Error('enough'))
+  await expect(job).rejects.toThrow('enough')
+}
+
+const engines: [string, JobOptions][] = installations.map(({ name, env }) => [name, { engine: 'native', env }])
+if (isSelected('threads')) engines.unshift(['threads', {}])
+
+describe.each(engines)('on %s', (_name, engine) => {
+  const marker = randomUUID()
+  const options = { ...engine, ranks: 2, env: { ...engine.env, VARIABLE: marker } }
+  const expectNoProcesses = () => process.platform === 'linux' && expect(processesMarked(marker)).toEqual([])
+
+  test('data goes out and results come back in rank order', async () => {
+    const large = Float64Array.from({ length: 200_000 }, (_, i) => i)
+    const results = await launch<any>(pathToFileURL(worker), { ...options, data: { echo: [new Map([[1n, 'a']]), large] } })
+    expect(results.map(({ rank, variable }) => [rank, variable])).toEqual([0, 1].map((rank) => [rank, marker]))
+    expect(results[1].echo[0]).toEqual(new Map([[1n, 'a']]))
+    expect(Buffer.compare(Buffer.from(results[1].echo[1].buffer), Buffer.from(large.buffer))).toBe(0)
+  })
+
+  test("a rank's error keeps its name, code and stack", async () => {
+    const error = await launch(worker, { ...options, data: { throwOn: 1 } }).catch((failure) => failure)
+    expect(error).toBeInstanceOf(MpiError)
+    expect(error).toMatchObject({ code: 'ERR_RANK_FAILED', rank: 1, message: 'rank 1: RangeError: no good' })
+    expect(error.cause).toMatchObject({ name: 'RangeError', code: 'E_MINE', stack: expect.stringContaining(`${worker}:5`) })
+  })
+
+  test('a signal ends the job', async () => {
+    await cancelWhileRunning((data, signal) => launch(worker, { ...options, data, signal }))
+    await vi.waitFor(expectNoProcesses, 10_000)
+  })
+
+  test("ranks print on their caller's streams, which ends with an idle pool", async () => {
+    const talker = program("export default () => { console.log('out', world.rank); console.error('err', world.rank) }")
+    const caller = program(`import { createPool } from 'tsmpi'
+      await (await createPool(${JSON.stringify(talker)}, ${JSON.stringify(options)})).run()`)
+    const { status, stdout, stderr } = await run(process.execPath, [caller])
+    expect([status, sortedLines(stdout), sortedLines(stderr)]).toEqual([0, ['out 0', 'out 1'], ['err 0', 'err 1']])
+  })
+
+  test('a pool keeps its ranks, and a failed job costs only itself', async () => {
+    const pool = await createPool<{ jobs: number; echo: number }>(worker, options)
+    const settled = await Promise.allSettled([{ echo: 1 }, { echo: 2 }, { throwOn: 0 }, { echo: 3 }].map((data) => pool.run(data)))
+    expect(settled).toMatchObject([
+      { value: [{ jobs: 1, echo: 1 }, { jobs: 1, echo: 1 }] },
+      { value: [{ jobs: 2, echo: 2 }, { jobs: 2, echo: 2 }] },
+      { reason: { code: 'ERR_RANK_FAILED', rank: 0 } },
+      { value: [{ jobs: 1, echo: 3 }, { jobs: 1, echo: 3 }] },
+    ])
+    await pool.close()
+    await expect(pool.run({})).rejects.toThrow('closed')
+    await vi.waitFor(expectNoProcesses, 10_000)
+  })
+})
+
+test('a rank that exits with 0 has no result, and any other status fails', async () => {
+  expect(await launch(worker, { ranks: 2, data: { exitOn: 0, status: 0 } })).toMatchObject([undefined, { rank: 1 }])
+  await expect(launch(worker, { ranks: 2, data: { exitOn: 1, status: 4 } })).rejects.toThrow('rank 1: exited with status 4')
+})
+
+test("cancelling a pool's job, queued or running, spares the others", async () => {
+  const pool = await createPool(worker, { ranks: 2 })
+  const queued = new AbortController()
+  const jobs = [pool.run({}), pool.run({}, { signal: queued.signal }), pool.run({})]
+  queued.abort()
+  expect(await Promise.allSettled(jobs)).toMatchObject([
+    { value: [{ jobs: 1 }, { jobs: 1 }] },
+    { reason: { name: 'AbortError' } },
+    { value: [{ jobs: 2 }, { jobs: 2 }] },
+  ])
+  await cancelWhileRunning((data, signal) => pool.run(data, { signal }))
+  await expect(pool.run({ exitOn: 1, status: 0 })).rejects.toThrow('rank 1: exited')
+  const last = pool.run({ echo: 5 })
+  await pool.close()
+  expect(await last).toMatchObject([{ echo: 5 }, { echo: 5 }])
+})
+
+test.each([
+  ['a relative path', () => launch('./app.ts'), 'import.meta.url'],
+  ['a fraction of a rank', () => launch(worker, { ranks: 1.5 }), 'positive integer'],
+  ['a misspelt option', () => launch(worker, { rank: 2 } as never), 'ranks'],
+  ['a misspelt setting', () => launch(worker, { mca: { no_such_setting: 1 } }), 'no_such_setting'],
+  ['a function as data', () => launch(worker, { data: () => {} }), 'structuredClone'],
+  ['a function as a result', () => launch(program('export default () => () => {}'), { ranks: 1 }), 'structuredClone'],
+  ['a signal that has aborted', () => launch(worker, { signal: AbortSignal.abort() }), 'aborted'],
+  ['a pool with no function', () => createPool(program(''), { ranks: 1 }), 'export a function'],
+])('%s is refused', async (_name, call, cause) => {
+  await expect(call()).rejects.toThrow(cause)
+})

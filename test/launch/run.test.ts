@@ -1,0 +1,102 @@
+import { availableParallelism } from 'node:os'
+import { describe, expect, test } from 'vitest'
+import { CLI, run, scratchProject, sortedLines, tsmpi } from '../support/jobs.ts'
+
+const { program, file, folder } = scratchProject()
+const untyped = scratchProject({})
+const hello = program('console.log(world.rank, world.size, ...process.argv.slice(2))')
+
+describe('programs', () => {
+  const typed = "import { world } from 'tsmpi'\nenum Base { Ten = 10 }\nconst id: number = Base.Ten + world.rank\n"
+  const required = "const { world } = require('tsmpi')\nconst id = 10 + world.rank\n"
+  const imported = "import { world } from 'tsmpi'\nconst id = 10 + world.rank\n"
+  const exported = 'export default async () => { await null; console.log(id) }'
+
+  test.each([
+    ['a.ts', `${typed}console.log(await id)`, file],
+    ['b.cts', `${typed}${exported}`, file],
+    ['c.js', `${imported}${exported}`, file],
+    ['d.cjs', `${required}module.exports = () => console.log(id)`, file],
+    ['e.cjs', `${required}if (require.main === module) console.log(id)`, file],
+    ['f.js', `${imported}console.log(id)\nexport default { not: 'a function' }`, file],
+    ['no-type.ts', `${typed}console.log(await id)`, untyped.file],
+    ['no-type-default.ts', `${typed}${exported}`, untyped.file],
+    ['no-type-require.ts', `${required}console.log(id as number)`, untyped.file],
+    ['no-type.js', `${required}console.log(id)`, untyped.file],
+    ['odd name #1 é%20.mjs', `${imported}console.log(id)`, file],
+  ])('%s runs', async (name, text, write) => {
+    const { stdout, ...rest } = await tsmpi(['run', '-n', '2', write(name, text)])
+    expect(rest).toEqual({ status: 0, stderr: '' })
+    expect(sortedLines(stdout)).toEqual(['10', '11'])
+  })
+
+  test('plain node is one rank', async () => {
+    expect(await run(process.execPath, [hello, 'a'])).toEqual({ status: 0, stdout: '0 1 a\n', stderr: '' })
+  })
+
+  test('import and require share one runtime', async () => {
+    const both = program(`import { createRequire } from 'node:module'
+      console.log(createRequire(import.meta.url)('tsmpi').world === world)`)
+    expect((await tsmpi(['run', '-n', '1', both])).stdout).toBe('true\n')
+  })
+
+  test('256 ranks run', async () => {
+    const all = program('const ranks = world.values.gather(world.rank); if (ranks) console.log(ranks.join())')
+    const { stdout, status } = await tsmpi(['run', '-n', '256', all])
+    expect([status, stdout]).toEqual([0, `${Array.from({ length: 256 }, (_, rank) => rank)}\n`])
+  })
+
+  test('too low a limit on open files is named', async () => {
+    const script = 'ulimit -n 64; exec "$@"'
+    const { status, stderr } = await run('sh', ['-c', script, 'sh', process.execPath, CLI, 'run', '-n', '64', hello])
+    expect([status, stderr]).toEqual([2, expect.stringContaining('ulimit -n')])
+  })
+})
+
+describe('flags', () => {
+  test('the default is a rank for each core', async () => {
+    expect(sortedLines((await tsmpi(['run', hello])).stdout)).toHaveLength(availableParallelism())
+  })
+
+  test.each([
+    [['-np', '1', hello, '-n', '5', '--mca', 'a', 'b', '-np'], '0 1 -n 5 --mca a b -np\n'],
+    [['--np=1', '--oversubscribe', '--', hello, '--help'], '0 1 --help\n'],
+    [['-n', '1', '--tag-output', hello], '[1,0]<stdout>: 0 1\n'],
+  ])('%j', async (args, stdout) => {
+    expect(await tsmpi(['run', ...args])).toEqual({ status: 0, stdout, stderr: '' })
+  })
+
+  test('settings and variables reach the ranks', async () => {
+    const show = program(`import { mca } from 'tsmpi'
+      console.log(mca.get('coll_tuned_use_dynamic_rules'), process.env.GIVEN, process.env.PASSED)`)
+    file('settings.conf', 'coll_tuned_use_dynamic_rules = 0\n')
+    for (const setting of [
+      ['-mca', 'coll_tuned_use_dynamic_rules', '0'],
+      ['--tune', 'settings.conf'],
+    ]) {
+      const args = ['run', ...setting, '-x', 'GIVEN=a=b', '-x', 'PASSED', '-n', '1', show]
+      expect((await tsmpi(args, { cwd: folder, env: { PASSED: 'c' } })).stdout).toBe('false a=b c\n')
+    }
+  })
+
+  test('tools are imported in order before the program', async () => {
+    const tools = [program("console.log('first' as string)", 'ts'), program("console.log('second')")]
+    const { stdout } = await tsmpi(['run', '-n', '1', '--tool', tools[0], '--tool', tools[1], hello])
+    expect(stdout).toBe('first\nsecond\n0 1\n')
+  })
+
+  test.each([
+    [['run'], 'program'],
+    [['run', '-n', '0', hello], 'positive'],
+    [['run', '-n', '100000', hello], 'ranks'],
+    [['run', '--bind-to', 'core', hello], '--bind-to'],
+    [['run', '--timeout', 'soon', hello], 'seconds'],
+    [['run', '--mca', 'no_such_setting', '1', hello], 'no_such_setting'],
+    [['run', '--engine', 'threads', '--host', 'localhost', hello], 'this machine'],
+    [['run', 'missing.ts'], 'missing.ts does not exist'],
+    [['run', '--tool', folder, hello], 'is a folder'],
+    [['rnu'], 'run'],
+  ])('%j is refused', async (args, cause) => {
+    expect(await tsmpi(args)).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(cause) })
+  })
+})
