@@ -14,7 +14,8 @@ export async function loadProgram({ program, args, tools }: JobSpec): Promise<Ma
   process.setSourceMapsEnabled(true)
   if ([program, ...tools].some((file) => /\.([cm]?ts|[jt]sx)$/.test(file))) {
     load('tsx/cjs/api').register()
-    load('tsx/esm/api').register()
+    const esm = await import('tsx/esm/api')
+    esm.register()
   }
   for (const tool of tools) await import(pathToFileURL(tool).href)
   const exported = (await import(pathToFileURL(program).href)).default

@@ -72,7 +72,10 @@ test('a syntax error names its file and line', async () => {
 })
 
 test('--timeout ends the job', async () => {
-  expect(await runPair(spinning, '--timeout', '0.3')).toMatchObject({ status: 1, stderr: expect.stringMatching(/0\.3 s/) })
+  expect(await runPair(spinning, '--timeout', '0.3')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/0\.3 s/),
+  })
 })
 
 test.each([

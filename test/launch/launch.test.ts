@@ -37,7 +37,13 @@ describe.each(engines)('on %s', (_name, engine) => {
 
   test('data goes out and results come back in rank order', async () => {
     const large = Float64Array.from({ length: 200_000 }, (_, i) => i)
-    const results = await launch<any>(pathToFileURL(worker), { ...options, data: { echo: [new Map([[1n, 'a']]), large] } })
+    const results = await launch<{ rank: number; variable: string; echo: [unknown, Float64Array] }>(
+      pathToFileURL(worker),
+      {
+        ...options,
+        data: { echo: [new Map([[1n, 'a']]), large] },
+      },
+    )
     expect(results.map(({ rank, variable }) => [rank, variable])).toEqual([0, 1].map((rank) => [rank, marker]))
     expect(results[1].echo[0]).toEqual(new Map([[1n, 'a']]))
     expect(Buffer.compare(Buffer.from(results[1].echo[1].buffer), Buffer.from(large.buffer))).toBe(0)
@@ -47,7 +53,11 @@ describe.each(engines)('on %s', (_name, engine) => {
     const error = await launch(worker, { ...options, data: { throwOn: 1 } }).catch((failure) => failure)
     expect(error).toBeInstanceOf(MpiError)
     expect(error).toMatchObject({ code: 'ERR_RANK_FAILED', rank: 1, message: 'rank 1: RangeError: no good' })
-    expect(error.cause).toMatchObject({ name: 'RangeError', code: 'E_MINE', stack: expect.stringContaining(`${worker}:5`) })
+    expect(error.cause).toMatchObject({
+      name: 'RangeError',
+      code: 'E_MINE',
+      stack: expect.stringContaining(`${worker}:5`),
+    })
   })
 
   test('a signal ends the job', async () => {
@@ -65,12 +75,29 @@ describe.each(engines)('on %s', (_name, engine) => {
 
   test('a pool keeps its ranks, and a failed job costs only itself', async () => {
     const pool = await createPool<{ jobs: number; echo: number }>(worker, options)
-    const settled = await Promise.allSettled([{ echo: 1 }, { echo: 2 }, { throwOn: 0 }, { echo: 3 }].map((data) => pool.run(data)))
+    const settled = await Promise.allSettled(
+      [{ echo: 1 }, { echo: 2 }, { throwOn: 0 }, { echo: 3 }].map((data) => pool.run(data)),
+    )
     expect(settled).toMatchObject([
-      { value: [{ jobs: 1, echo: 1 }, { jobs: 1, echo: 1 }] },
-      { value: [{ jobs: 2, echo: 2 }, { jobs: 2, echo: 2 }] },
+      {
+        value: [
+          { jobs: 1, echo: 1 },
+          { jobs: 1, echo: 1 },
+        ],
+      },
+      {
+        value: [
+          { jobs: 2, echo: 2 },
+          { jobs: 2, echo: 2 },
+        ],
+      },
       { reason: { code: 'ERR_RANK_FAILED', rank: 0 } },
-      { value: [{ jobs: 1, echo: 3 }, { jobs: 1, echo: 3 }] },
+      {
+        value: [
+          { jobs: 1, echo: 3 },
+          { jobs: 1, echo: 3 },
+        ],
+      },
     ])
     await pool.close()
     await expect(pool.run({})).rejects.toThrow('closed')
@@ -80,7 +107,9 @@ describe.each(engines)('on %s', (_name, engine) => {
 
 test('a rank that exits with 0 has no result, and any other status fails', async () => {
   expect(await launch(worker, { ranks: 2, data: { exitOn: 0, status: 0 } })).toMatchObject([undefined, { rank: 1 }])
-  await expect(launch(worker, { ranks: 2, data: { exitOn: 1, status: 4 } })).rejects.toThrow('rank 1: exited with status 4')
+  await expect(launch(worker, { ranks: 2, data: { exitOn: 1, status: 4 } })).rejects.toThrow(
+    'rank 1: exited with status 4',
+  )
 })
 
 test("cancelling a pool's job, queued or running, spares the others", async () => {

@@ -27,7 +27,9 @@ test('lines written in pieces reach a slow reader whole and in order', async () 
 })
 
 test('a rank that prints three lines and blocks for good shows all three', async () => {
-  const path = program("for (const n of [1, 2, 3]) console.log(n); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)")
+  const path = program(
+    'for (const n of [1, 2, 3]) console.log(n); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)',
+  )
   const child = start(process.execPath, [CLI, 'run', '-n', '1', path])
   const outcome = outcomeOf(child)
   await printed(child, '3\n')
@@ -38,7 +40,12 @@ test('a rank that prints three lines and blocks for good shows all three', async
 test("each rank's unfinished line survives another rank's failure, tagged and apart", async () => {
   const path = program("process.stdout.write('a\\nb' + world.rank); world.barrier(); if (world.rank) world.abort(3)")
   const { stdout } = await tsmpi(['run', '-n', '2', '--tag-output', path])
-  expect(sortedLines(stdout)).toEqual(['[1,0]<stdout>: a', '[1,0]<stdout>: b0', '[1,1]<stdout>: a', '[1,1]<stdout>: b1'])
+  expect(sortedLines(stdout)).toEqual([
+    '[1,0]<stdout>: a',
+    '[1,0]<stdout>: b0',
+    '[1,1]<stdout>: a',
+    '[1,1]<stdout>: b1',
+  ])
 })
 
 test('output with no line ends is unchanged', async () => {

@@ -17,7 +17,7 @@ function describeInstallation(mpirun: string): Installation {
   const family = /HYDRA/.test(banner) ? 'mpich' : 'openmpi'
   const version = /\d+\.\d+(\.\d+)?/.exec(banner)?.[0] ?? ''
   const env = {
-    TSMPI_MPIRUN: mpirun,
+    TSMPI_MCA_native_launcher: mpirun,
     OMPI_ALLOW_RUN_AS_ROOT: '1',
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
     OMPI_MCA_pml: 'ob1',
