@@ -41,8 +41,8 @@ export class MpiError extends Error {
   }
 }
 
-/** The public call that this rank made last, so that errors and reports can name it at no cost to the call. */
-export const current: { call: string } = { call: '' }
+/** This rank in `world` and the public call that it made last, so that any layer can name them at no cost. */
+export const current: { call: string; rank: number } = { call: '', rank: 0 }
 
 /** An error of the current call: `problem` continues a sentence that starts with the call's name. */
 export function callError(code: ErrorCode, problem: string): MpiError {

@@ -9,6 +9,7 @@ export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
 export { type Blocks, blocks, IN_PLACE, type MpiBuffer } from './mpi/buffers.ts'
 export { Communicator, type Explanation } from './mpi/communicator.ts'
 export { Group } from './mpi/group.ts'
+export { measureOffload } from './mpi/measure-offload.ts'
 export { MpiRequest } from './mpi/request.ts'
 export {
   type Completion,

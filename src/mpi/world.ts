@@ -1,6 +1,7 @@
 import { hostname } from 'node:os'
 import type { Engine } from '../engine/engine.ts'
 import { ThreadsEngine } from '../engine/threads/engine.ts'
+import { current } from '../errors.ts'
 import { adoptSettings } from '../mca/job.ts'
 import { jobSettings } from '../mca/settings.ts'
 import { Communicator } from './communicator.ts'
@@ -8,6 +9,7 @@ import { Communicator } from './communicator.ts'
 adoptSettings()
 
 export const engine: Engine = new ThreadsEngine()
+current.rank = engine.world.rank
 
 /** All the ranks of the job. */
 export const world: Communicator = new Communicator(engine.world, jobSettings)

@@ -1,7 +1,9 @@
 // When to use an accelerator, and what to do when it fails. A `Device` supplies only the calls to its driver.
 import { ACCESS, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
-import { declareSetting, jobSettings } from '../mca/settings.ts'
+import { current } from '../errors.ts'
+import { InputError, quote } from '../mca/input.ts'
+import { declareSetting, jobSettings, type Setting, type Settings } from '../mca/settings.ts'
 import type { OpComponent, OpPair, Reduce } from './component.ts'
 import { type ItemType, typeNamed } from './item-type.ts'
 import { bestSeconds, rehearsal, sampleOperands } from './timing.ts'
@@ -43,6 +45,12 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
     min: 0,
     help: `The bytes that the host handles, in large reductions of one operation and type, before ${name} is measured`,
   })
+  const ranks: Setting<string> = declareSetting(`op_${name}_ranks`, {
+    type: 'string',
+    default: '',
+    help: `The world ranks that may use ${name}, as in "0,4-7"; empty for all`,
+    check: (settings) => listsThisRank(ranks, settings),
+  })
 
   /** Null once it is known to be absent or broken. */
   let device: Device | null | undefined
@@ -69,7 +77,7 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
     priority,
     offer(pair, beneath) {
       const type = typeNamed(pair.type) as ItemType
-      if (type.form !== 'number') return undefined
+      if (type.form !== 'number' || !listsThisRank(ranks, jobSettings)) return undefined
       const given = jobSettings.get(minBytes)
       let threshold = given >= 0 ? given : undefined
       let untilMeasured = jobSettings.get(patience)
@@ -103,6 +111,17 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
       }
     },
   }
+}
+
+function listsThisRank(setting: Setting<string>, settings: Settings): boolean {
+  const list = settings.get(setting)
+  if (list === '') return true
+  const spans = list.split(',').map((span) => {
+    const [, first, last = first] = /^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$/.exec(span) ?? []
+    if (Number(first) <= Number(last)) return [Number(first), Number(last)]
+    throw new InputError(`${setting.name} is ${quote(list)} (${settings.sourceOf(setting)}), but must be like 0,4-7`)
+  })
+  return spans.some(([first, last]) => first <= current.rank && current.rank <= last)
 }
 
 /** Results arrive here first: `out` may be an operand, which a download that fails halfway must not spoil. */

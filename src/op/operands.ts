@@ -1,5 +1,6 @@
 import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
+import { callError } from '../errors.ts'
 import type { Kernel } from './base.ts'
 import type { ItemType } from './item-type.ts'
 
@@ -65,6 +66,21 @@ export class Operands {
   /** The operands from `offset` on, to hand down what is left of a call. Cut only between items. */
   slice(offset: number, bytes: number = this.bytes - offset): Operands {
     const { left, leftOffset, right, rightOffset, out, outOffset } = this
+    const { itemBytes } = this.#items
+    if (
+      !(
+        offset >= 0 &&
+        bytes >= 0 &&
+        offset + bytes <= this.bytes &&
+        offset % itemBytes === 0 &&
+        bytes % itemBytes === 0
+      )
+    ) {
+      throw callError(
+        'ERR_ARG',
+        `has a component that cut ${bytes} bytes at ${offset} out of ${this.bytes}. Cut within the operands, at multiples of ${itemBytes}.`,
+      )
+    }
     return new Operands(
       this.#items,
       left,
@@ -93,7 +109,7 @@ export class Operands {
     const { itemBytes, type } = this.#items
     const { kind } = type
     const { shift } = ELEMENTS[kind]
-    const step = Math.min(bytes, Math.max(itemBytes, chunkBytes - (chunkBytes % itemBytes)))
+    const step = Math.min(bytes, Math.max(Math.floor(chunkBytes / itemBytes), 1) * itemBytes)
     let stage = idleStages[kind].pop()
     if (stage === undefined || stage.bytes < 2 * step) stage = Region.allocate(2 * Math.max(step, 1024), kind)
     const staged = stage.array as TypedArray

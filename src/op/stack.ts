@@ -1,3 +1,4 @@
+import { callError } from '../errors.ts'
 import { jobSettings } from '../mca/settings.ts'
 import { type OpPair, opFramework, type Reduce } from './component.ts'
 import { opencl } from './components/opencl/index.ts'
@@ -37,6 +38,12 @@ export function buildStack(pair: OpPair, base: Reduce): Stack {
     const offer = component.offer(pair, beneath)
     if (!offer) continue
     const { minBytes = 0 } = offer
+    if (typeof offer.reduce !== 'function' || !(minBytes >= 0)) {
+      throw callError(
+        'ERR_OP',
+        `got a wrong offer from the op component ${component.name}. Return { reduce(operands) {…}, minBytes? }, or undefined to decline.`,
+      )
+    }
     const reduce = traced(component.name, (operands) => offer.reduce(operands))
     top = (operands) => (operands.bytes < minBytes ? beneath(operands) : reduce(operands))
     least = Math.min(least, minBytes)

@@ -1,3 +1,4 @@
+import { current } from '../errors.ts'
 import { declareSetting, jobSettings } from '../mca/settings.ts'
 
 const setting = declareSetting('op_base_verbose', {
@@ -12,5 +13,5 @@ export function verbosity(): number {
 }
 
 export function note(line: string): void {
-  if (verbosity() > 0) process.stderr.write(`op: ${line}\n`)
+  if (verbosity() > 0) process.stderr.write(`rank ${current.rank}: op: ${line}\n`)
 }

@@ -29,7 +29,7 @@ for (const [name, settings] of Object.entries(SETTINGS)) {
       ([op, type]) => {
         library.lines.length = 0
         checkPair(library, op, type, { runs: 15, longest: 1500 })
-        expect(library.lines.filter((line) => line.includes(' ran ')).map((line) => line.split(' ')[1])).toEqual([name])
+        expect(library.lines.filter((line) => line.includes(' ran ')).map((line) => line.split(' ')[3])).toEqual([name])
       },
     )
 

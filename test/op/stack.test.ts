@@ -47,9 +47,9 @@ test('op_base_verbose names what ran, and nothing looks for a device on the way'
   const { reduceLocal, SUM, lines } = await load({ op_base_verbose: 2 })
   for (const length of [1, 1, 1 << 18]) reduceLocal(ones(length), ones(length), SUM)
   expect(lines).toEqual([
-    'op: base ran SUM on 8 bytes of float64',
-    'op: base ran SUM on 8 bytes of float64',
-    'op: simd ran SUM on 2097152 bytes of float64',
+    'rank 0: op: base ran SUM on 8 bytes of float64',
+    'rank 0: op: base ran SUM on 8 bytes of float64',
+    'rank 0: op: simd ran SUM on 2097152 bytes of float64',
   ])
 })
 
@@ -61,7 +61,7 @@ test('simd hands down where the process can have no WebAssembly memory', async (
   const inout = ones(10_000)
   reduceLocal(ones(10_000), inout, SUM)
   expect(inout).toEqual(ones(10_000).fill(2))
-  expect(lines).toEqual(['op: base ran SUM on 80000 bytes of float64'])
+  expect(lines).toEqual(['rank 0: op: base ran SUM on 80000 bytes of float64'])
 })
 
 test('opencl hands down where there is no loader', async () => {
@@ -73,7 +73,10 @@ test('opencl hands down where there is no loader', async () => {
   const inout = ones(2)
   reduceLocal(ones(2), inout, SUM)
   expect([...inout]).toEqual([2, 2])
-  expect(lines).toEqual([expect.stringContaining('opencl is set aside'), 'op: base ran SUM on 16 bytes of float64'])
+  expect(lines).toEqual([
+    expect.stringContaining('opencl is set aside'),
+    'rank 0: op: base ran SUM on 16 bytes of float64',
+  ])
 })
 
 /** A device in JavaScript. */
@@ -128,9 +131,9 @@ test.for([
   )
   const [input, inout] = [ones(1 << 20), ones(1 << 20)]
   reduceLocal(input, inout, SUM)
-  expect(lines).toEqual(['op: host ran SUM on 8388608 bytes of float64'])
+  expect(lines).toEqual(['rank 0: op: host ran SUM on 8388608 bytes of float64'])
   reduceLocal(input, inout, SUM)
-  expect(lines).toContain(`op: ${expected} for SUM on float64`)
-  expect(lines.slice(3)).toEqual([`op: ${last} ran SUM on 8388608 bytes of float64`])
+  expect(lines).toContain(`rank 0: op: ${expected} for SUM on float64`)
+  expect(lines.slice(3)).toEqual([`rank 0: op: ${last} ran SUM on 8388608 bytes of float64`])
   expect(compute.mock.calls.length > 0).toBe(compiles)
 })

@@ -1,3 +1,4 @@
+import { current } from '../../../errors.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent } from '../../component.ts'
 import { offloadComponent } from '../../offload.ts'
@@ -18,5 +19,6 @@ const library = declareSetting('op_opencl_library', {
 export const opencl: OpComponent = offloadComponent('opencl', 60, () => {
   const cl = loadOpenCl(jobSettings.get(library))
   const devices = findDevices(cl)
-  return devices.length === 0 ? undefined : new OpenClDevice(cl, devices[0])
+  // Ranks on one host are usually consecutive, so they spread over its devices.
+  return devices.length === 0 ? undefined : new OpenClDevice(cl, devices[current.rank % devices.length])
 })
