@@ -6,6 +6,7 @@ import { buildKernels } from './kernels.ts'
 /** Each becomes dist/NAME.cjs. Code that several use is in one shared file, so a process has one copy of its state. */
 const ENTRIES = {
   library: 'src/index.ts',
+  native: 'src/engine/native/engine.ts',
   cli: 'src/cli/main.ts',
   host: 'src/launch/host.ts',
   'thread-rank': 'src/launch/thread-rank.ts',

@@ -1,3 +1,4 @@
+import type { Partition } from '../engine/library.ts'
 import type { Reducer } from '../op/reducer.ts'
 
 /** In the order of Open MPI's collective ids. */
@@ -28,11 +29,7 @@ export const COLLECTIVES = [
 
 export type Collective = (typeof COLLECTIVES)[number]
 
-/** The per-rank pieces of one side of a `v` or `w` collective, in packed bytes. */
-export interface Partition {
-  readonly sizes: readonly number[]
-  readonly offsets: readonly number[]
-}
+export type { Partition }
 
 /** All about a collective call except its buffers. Equal calls share one choice and one schedule. */
 export interface Call {

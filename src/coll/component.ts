@@ -21,6 +21,8 @@ export interface Runner {
   run(send: Region, recv: Region, tag: number): void
   /** The regions stay bound until the operation completes. Only calls that are not `blocking` need this. */
   start?(send: Region, recv: Region, tag: number): Operation
+  /** Makes a persistent call, where that is more than repeating `start`. Gives what starts it. */
+  persist?(send: Region, recv: Region): () => Operation
 }
 
 /** How a call is to be carried out: by an algorithm's schedule, or by the component itself. */

@@ -1,5 +1,6 @@
 import type { Region } from '../datatype/region.ts'
 import type { MpiError } from '../errors.ts'
+import type { LibraryCall, LibraryRunner } from './library.ts'
 
 /** Matches a message from any rank. */
 export const ANY_SOURCE = -1
@@ -85,6 +86,9 @@ export interface Context {
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined
+
+  /** Present where an MPI library has collectives of its own. */
+  libraryCollective?(call: LibraryCall): LibraryRunner
 
   /** The same ranks in a space that no receive of the program's can see. Collective on first use. */
   internal(): Context

@@ -17,12 +17,13 @@ function describeSignature(signature: number): string {
   return signature < 0 ? 'mixed element types' : ELEMENTS[signature].name
 }
 
+/** Some libraries report only the bytes that fitted. */
 export function truncated(message: Receipt, room: Region): MpiError {
   const amount = (bytes: number): number => bytes / 2 ** room.shift
   const unit = room.kind === BYTES ? 'bytes' : ELEMENTS[room.kind].name
   return new MpiError(
     'ERR_TRUNCATE',
-    `recv ${origin(message)} has room for ${amount(room.bytes)} ${unit}, but the message holds ${amount(message.bytes)}.\n` +
+    `recv ${origin(message)} has room for ${amount(room.bytes)} ${unit}, but the message holds ${message.bytes > room.bytes ? amount(message.bytes) : 'more'}.\n` +
       'Pass a longer array, or call probe() first to learn the size.',
   )
 }

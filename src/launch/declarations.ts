@@ -1,5 +1,6 @@
 // Loads every module that declares a setting or registers a component, without starting an engine.
 import '../op/stack.ts'
+import '../engine/native/settings.ts'
 import '../engine/threads/settings.ts'
 import '../coll/components/index.ts'
 import '../coll/rules/settings.ts'

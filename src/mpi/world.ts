@@ -1,5 +1,7 @@
+import { createRequire } from 'node:module'
 import { hostname } from 'node:os'
 import type { Engine } from '../engine/engine.ts'
+import { placement } from '../engine/native/launcher.ts'
 import { ThreadsEngine } from '../engine/threads/engine.ts'
 import { current } from '../errors.ts'
 import { adoptSettings } from '../mca/job.ts'
@@ -8,7 +10,8 @@ import { Communicator } from './communicator.ts'
 
 adoptSettings()
 
-export const engine: Engine = new ThreadsEngine()
+/** A process that a launcher started is one rank of the native engine, whose bundle nothing else loads. */
+export const engine: Engine = placement() ? createRequire(import.meta.url)('./native.cjs').engine : new ThreadsEngine()
 current.rank = engine.world.rank
 
 /** All the ranks of the job. */

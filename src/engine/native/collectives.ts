@@ -1,0 +1,237 @@
+import { specialize } from '../../datatype/element.ts'
+import type { Region } from '../../datatype/region.ts'
+import type { Operation } from '../engine.ts'
+import type { LibraryCall, LibraryRunner } from '../library.ts'
+import type { NativeContext } from './context.ts'
+import { Counts } from './counts.ts'
+import { bind, byReference, check, created, type Handle, library, MPI, type MpiFunction, OUT } from './libmpi.ts'
+import { NativeOperation } from './operation.ts'
+import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
+import { MAX_COUNT, Wire } from './wire.ts'
+
+/** Groups of arguments: their C types, and where an `Arguments` has them. */
+const GROUPS: Record<string, [types: string, source: string]> = {
+  send: ['pih', 'a.send.pointer, a.send.count, a.send.type'],
+  recv: ['pih', 'a.recv.pointer, a.recv.count, a.recv.type'],
+  sendv: ['ppph', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
+  recvv: ['ppph', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
+  sendw: ['pppp', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
+  recvw: ['pppp', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
+  reduce: ['ppihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
+  reducev: ['ppphh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
+  root: ['i', 'a.root'],
+  comm: ['h', 'a.comm'],
+  info: ['h', String(MPI.INFO_NULL)],
+  request: ['p', String(OUT)],
+}
+
+/** Each collective's arguments before the communicator. */
+const SIGNATURES: Record<string, string[]> = {
+  allgather: ['send', 'recv'],
+  allgatherv: ['send', 'recvv'],
+  allreduce: ['reduce'],
+  alltoall: ['send', 'recv'],
+  alltoallv: ['sendv', 'recvv'],
+  alltoallw: ['sendw', 'recvw'],
+  barrier: [],
+  bcast: ['recv', 'root'],
+  exscan: ['reduce'],
+  gather: ['send', 'recv', 'root'],
+  gatherv: ['send', 'recvv', 'root'],
+  reduce: ['reduce', 'root'],
+  reduceScatter: ['reducev'],
+  reduceScatterBlock: ['reduce'],
+  scan: ['reduce'],
+  scatter: ['send', 'recv', 'root'],
+  scatterv: ['sendv', 'recv', 'root'],
+  neighborAllgather: ['send', 'recv'],
+  neighborAllgatherv: ['send', 'recvv'],
+  neighborAlltoall: ['send', 'recv'],
+  neighborAlltoallv: ['sendv', 'recvv'],
+  neighborAlltoallw: ['sendw', 'recvw'],
+}
+
+/** The arguments that each form adds. */
+const FORMS = { blocking: [], nonblocking: ['request'], persistent: ['info', 'request'] }
+
+function functionName(collective: string, form: keyof typeof FORMS): string {
+  const base = collective.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
+  if (form === 'nonblocking') return `I${base}`
+  return base[0].toUpperCase() + base.slice(1) + (form === 'persistent' ? '_init' : '')
+}
+
+type Caller = (args: Arguments) => number
+const callers = new Map<string, Caller>()
+
+/** The library's function for a collective, behind a caller of its own so that the call site sees only it. */
+function callerFor(collective: string, form: keyof typeof FORMS): Caller {
+  const name = functionName(collective, form)
+  let caller = callers.get(name)
+  if (caller === undefined) {
+    const groups = [...SIGNATURES[collective], 'comm', ...FORMS[form]].map((group) => GROUPS[group])
+    const types = groups.map((group) => group[0]).join('')
+    const source = `(call) => (a) => call(${groups.map((group) => group[1]).join(', ')})`
+    // Open MPI 4 has persistent collectives as an extension.
+    const call = bind(name, types, library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
+    caller = specialize<(call: MpiFunction) => Caller>(name, source)(call)
+    callers.set(name, caller)
+  }
+  return caller
+}
+
+/** One call in the library's terms, from `open` to `close`. */
+class Arguments {
+  readonly send = new Wire()
+  readonly recv = new Wire()
+  readonly sends: Counts
+  readonly recvs: Counts
+  readonly root: number
+  readonly comm: Handle
+  readonly reduction: Reduction | undefined = undefined
+  /** A reduction's items, for each rank where it scatters them. */
+  readonly count: number = 0
+  /** The bytes that `send.count` and `recv.count` stand for; undefined for the whole buffer. */
+  readonly #blockBytes: number | undefined
+  readonly #inPlace: Wire | undefined
+  /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
+  readonly #readsRecv: boolean
+  readonly #writesRecv: boolean
+
+  constructor(context: NativeContext, call: LibraryCall) {
+    const { collective, reducer, inPlace, root } = call
+    this.root = root
+    this.comm = context.handle
+    this.sends = new Counts(call.sendBlocks, collective)
+    this.recvs = new Counts(call.recvBlocks, collective)
+    this.#blockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
+    this.#inPlace = !inPlace ? undefined : collective.startsWith('scatter') ? this.recv : this.send
+    this.#writesRecv = collective !== 'bcast' || root !== context.rank
+    this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
+    if (reducer !== undefined) {
+      const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
+      const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
+      this.reduction = whole ? callbackReduction(reducer, bytes) : reductionFor(reducer)
+      this.count = bytes / this.reduction.bytes
+      this.sends.countIn(this.reduction.bytes)
+    }
+  }
+
+  open(send: Region, recv: Region, held: boolean): this {
+    this.#openSide(this.send, this.sends, send, held)
+    this.#openSide(this.recv, this.recvs, recv, held)
+    if (this.#inPlace !== undefined) this.#inPlace.pointer = MPI.IN_PLACE
+    return this
+  }
+
+  #openSide(wire: Wire, counts: Counts, data: Region, held: boolean): void {
+    if (this.reduction !== undefined) wire.locate(data, held)
+    else if (counts.blocks === undefined) wire.open(data, held, this.#blockBytes)
+    else counts.open(wire, data, held)
+  }
+
+  /** Before each time that the library starts the call. */
+  begin(send: Region, recv: Region): this {
+    this.send.fill(send)
+    if (this.#readsRecv) this.recv.fill(recv)
+    return this
+  }
+
+  /** After it. Throws what went wrong, in the library or in an operation that it called. */
+  end(code: number, recv: Region): void {
+    const failure = this.reduction?.failure
+    if (failure !== undefined) {
+      ;(this.reduction as Reduction).failure = undefined
+      throw failure.error
+    }
+    check(code)
+    if (this.#writesRecv) this.recv.drain(recv, recv.bytes)
+  }
+
+  close(): void {
+    this.send.close()
+    this.recv.close()
+  }
+}
+
+class CollectiveOperation extends NativeOperation {
+  /** What must not be collected while the library works. */
+  readonly held: readonly unknown[]
+  readonly #complete: (code: number) => void
+
+  constructor(held: readonly unknown[], complete: (code: number) => void) {
+    super()
+    this.held = held
+    this.#complete = complete
+  }
+
+  protected override complete(code: number): void {
+    this.#complete(code)
+  }
+}
+
+const start = bind('Start', 'p')
+const requestFree = bind('Request_free', 'p')
+
+/** Freeing a persistent request that is not active is local, so it can wait for the collector. */
+const unreachable = new FinalizationRegistry<{ request: Handle; args: Arguments }>(({ request, args }) => {
+  requestFree(byReference(request))
+  args.close()
+})
+
+/** Makes a collective call as the library's call of the same name and form. */
+export class LibraryCollective implements LibraryRunner {
+  readonly #context: NativeContext
+  readonly #call: LibraryCall
+  readonly #caller: Caller
+  /** Those that no call in flight is using. */
+  readonly #idle: Arguments[]
+
+  constructor(context: NativeContext, call: LibraryCall) {
+    this.#context = context
+    this.#call = call
+    this.#caller = callerFor(call.collective, call.blocking ? 'blocking' : 'nonblocking')
+    this.#idle = [new Arguments(context, call)]
+  }
+
+  run(send: Region, recv: Region): void {
+    const args = this.#idle[0].open(send, recv, false).begin(send, recv)
+    try {
+      args.end(this.#caller(args), recv)
+    } finally {
+      args.close()
+    }
+  }
+
+  start(send: Region, recv: Region): Operation {
+    const args = this.#take().open(send, recv, true).begin(send, recv)
+    const request = created(this.#caller(args))
+    return new CollectiveOperation([send, recv], (code) => {
+      try {
+        args.end(code, recv)
+      } finally {
+        args.close()
+        this.#idle.push(args)
+      }
+    }).follow(request)
+  }
+
+  persist(send: Region, recv: Region): () => Operation {
+    const args = this.#take().open(send, recv, true)
+    const request = created(callerFor(this.#call.collective, 'persistent')(args))
+    const begin = (): Operation => {
+      args.begin(send, recv)
+      check(start(byReference(request)))
+      return new CollectiveOperation([begin], (code) => {
+        // A library may free a request that has failed.
+        if (code !== 0) unreachable.unregister(args)
+        args.end(code, recv)
+      }).follow(request)
+    }
+    unreachable.register(begin, { request, args }, args)
+    return begin
+  }
+
+  #take(): Arguments {
+    return this.#idle.pop() ?? new Arguments(this.#context, this.#call)
+  }
+}

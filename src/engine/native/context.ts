@@ -1,0 +1,221 @@
+import type { Region } from '../../datatype/region.ts'
+import {
+  ANY_SOURCE,
+  ANY_TAG,
+  type Claimed,
+  type Context,
+  type Engine,
+  type Operation,
+  type Reader,
+  type Receipt,
+} from '../engine.ts'
+import type { LibraryCall, LibraryRunner } from '../library.ts'
+import { LibraryCollective } from './collectives.ts'
+import { freeGroup, groupOf, worldRanks } from './groups.ts'
+import {
+  answered,
+  bind,
+  byReference,
+  check,
+  commRank,
+  created,
+  type Handle,
+  handleArray,
+  MPI,
+  OUT,
+  OUT_INT,
+  outHandle,
+} from './libmpi.ts'
+import type { NativeOperation } from './operation.ts'
+import { iprobe, mayBlock, wait } from './progress.ts'
+import { SelfSends } from './self-sends.ts'
+import { readStatus, STATUS } from './status.ts'
+import { endReceive, irecv, Receive, Send } from './transfers.ts'
+import { PostedValue, ProbedValue } from './values.ts'
+import { Wire } from './wire.ts'
+
+const send = bind('Send', 'pih iih')
+const ssend = bind('Ssend', 'pih iih')
+const isend = bind('Isend', 'pih iih p')
+const issend = bind('Issend', 'pih iih p')
+const recv = bind('Recv', 'pih iih p')
+const sendrecv = bind('Sendrecv', 'pih ii pih ii hp')
+const probe = bind('Probe', 'iih p')
+const mprobe = bind('Mprobe', 'iih pp')
+const improbe = bind('Improbe', 'iih ppp')
+const imrecv = bind('Imrecv', 'pih pp')
+const commDup = bind('Comm_dup', 'hp')
+const commSplit = bind('Comm_split', 'hii p')
+const commSplitType = bind('Comm_split_type', 'hiih p')
+const commCreate = bind('Comm_create', 'hh p')
+const commFree = bind('Comm_free', 'p')
+const groupInclude = bind('Group_incl', 'hip p')
+
+// Blocking calls share these.
+const outgoing = new Wire()
+const incoming = new Wire()
+const receipt = { source: 0, tag: 0, bytes: 0 }
+
+const sourceOf = (source: number): number => (source === ANY_SOURCE ? MPI.ANY_SOURCE : source)
+const tagOf = (tag: number): number => (tag === ANY_TAG ? MPI.ANY_TAG : tag)
+
+/** Waits while serving the rank's other goals. */
+function finish(operation: Operation): Receipt {
+  wait(operation)
+  if (operation.error !== undefined) throw operation.error
+  return operation
+}
+
+/** A communicator of the library's. Each call is the library's call of the same name, and nothing more is sent. */
+export class NativeContext implements Context {
+  readonly engine: Engine
+  readonly handle: Handle
+  readonly rank: number
+  readonly members: readonly number[]
+  readonly peers: readonly number[]
+  name = ''
+  fingerprint = 0
+  total = 0
+  #internal: NativeContext | undefined = undefined
+  readonly #selfSends = new SelfSends(this)
+
+  constructor(engine: Engine, handle: Handle, members = worldRanks(groupOf(handle)), peers = members) {
+    this.engine = engine
+    this.handle = handle
+    this.rank = answered(commRank(handle, OUT_INT))
+    this.members = members
+    this.peers = peers
+  }
+
+  send(data: Region, dest: number, tag: number, synchronous: boolean): void {
+    if (!mayBlock() || this.#isSelf(dest)) {
+      finish(this.isend(data, dest, tag, synchronous))
+      return
+    }
+    const { pointer, count, type } = outgoing.open(data, false).fill(data)
+    const code = (synchronous ? ssend : send)(pointer, count, type, dest, tag, this.handle)
+    outgoing.close()
+    check(code)
+  }
+
+  recv(data: Region, source: number, tag: number): Receipt {
+    if (!mayBlock()) return finish(this.irecv(data, source, tag))
+    const { pointer, count, type } = incoming.open(data, false)
+    const code = recv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
+    return endReceive(code, incoming, data, receipt, this.#internal !== this)
+  }
+
+  sendrecv(sent: Region, dest: number, sendTag: number, received: Region, source: number, recvTag: number): Receipt {
+    if (!mayBlock() || this.#isSelf(dest)) {
+      const receive = this.irecv(received, source, recvTag)
+      finish(this.isend(sent, dest, sendTag, false))
+      return finish(receive)
+    }
+    const s = outgoing.open(sent, false).fill(sent)
+    const r = incoming.open(received, false)
+    // biome-ignore format: a line for each side
+    const code = sendrecv(
+      s.pointer, s.count, s.type, dest, sendTag,
+      r.pointer, r.count, r.type, sourceOf(source), tagOf(recvTag),
+      this.handle, STATUS,
+    )
+    s.close()
+    return endReceive(code, r, received, receipt, this.#internal !== this)
+  }
+
+  isend(data: Region, dest: number, tag: number, synchronous: boolean): NativeOperation {
+    const operation = this.#isSelf(dest) ? this.#selfSends.add(data, tag) : new Send(data)
+    const { pointer, count, type } = operation.wire
+    return operation.follow(created((synchronous ? issend : isend)(pointer, count, type, dest, tag, this.handle, OUT)))
+  }
+
+  irecv(data: Region, source: number, tag: number): Operation {
+    const operation = new Receive(data, this.#internal !== this)
+    const { pointer, count, type } = operation.wire
+    return operation.follow(created(irecv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, OUT)))
+  }
+
+  isendValue(data: Region, dest: number, tag: number): Operation {
+    return this.isend(data, dest, tag, false)
+  }
+
+  irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
+    if (!blocking) return new PostedValue(reader, sourceOf(source), tagOf(tag), this.handle)
+    this.#match(source, tag, true)
+    return new ProbedValue(reader, outHandle())
+  }
+
+  probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
+    const poll = (): boolean => answered(iprobe(sourceOf(source), tagOf(tag), this.handle, OUT_INT, STATUS)) !== 0
+    if (blocking && mayBlock()) check(probe(sourceOf(source), tagOf(tag), this.handle, STATUS))
+    else if (blocking) wait({ poll })
+    else if (!poll()) return undefined
+    return readStatus({ ...receipt })
+  }
+
+  claim(source: number, tag: number, blocking: boolean): Claimed | undefined {
+    if (!this.#match(source, tag, blocking)) return undefined
+    const message = outHandle()
+    const receive = (data: Region): Operation => {
+      const operation = new Receive(data, this.#internal !== this)
+      const { pointer, count, type } = operation.wire
+      return operation.follow(created(imrecv(pointer, count, type, handleArray([message]), OUT)))
+    }
+    return readStatus({ ...receipt, irecv: receive })
+  }
+
+  /** A matched probe, which leaves its message at `OUT` and its status at `STATUS`. */
+  #match(source: number, tag: number, blocking: boolean): boolean {
+    if (!blocking) return answered(improbe(sourceOf(source), tagOf(tag), this.handle, OUT_INT, OUT, STATUS)) !== 0
+    if (mayBlock()) check(mprobe(sourceOf(source), tagOf(tag), this.handle, OUT, STATUS))
+    else wait({ poll: () => this.#match(source, tag, false) })
+    return true
+  }
+
+  #isSelf(dest: number): boolean {
+    return dest === this.rank && this.peers === this.members
+  }
+
+  libraryCollective(call: LibraryCall): LibraryRunner {
+    return new LibraryCollective(this, call)
+  }
+
+  internal(): Context {
+    if (this.#internal === undefined) {
+      this.#internal = this.dup()
+      this.#internal.#internal = this.#internal
+    }
+    return this.#internal
+  }
+
+  dup(): NativeContext {
+    return new NativeContext(this.engine, created(commDup(this.handle, OUT)), this.members, this.peers)
+  }
+
+  split(color: number, key: number): Context | undefined {
+    return this.#child(commSplit(this.handle, color < 0 ? MPI.UNDEFINED : color, key, OUT))
+  }
+
+  splitShared(): Context {
+    return this.#child(commSplitType(this.handle, MPI.COMM_TYPE_SHARED, this.rank, MPI.INFO_NULL, OUT)) as Context
+  }
+
+  create(ranks: readonly number[]): Context | undefined {
+    const whole = groupOf(this.handle)
+    const part = created(groupInclude(whole, ranks.length, Int32Array.from(ranks), OUT))
+    const child = this.#child(commCreate(this.handle, part, OUT))
+    freeGroup(whole)
+    if (ranks.length > 0) freeGroup(part)
+    return child
+  }
+
+  #child(code: number): NativeContext | undefined {
+    const handle = created(code)
+    return handle === MPI.COMM_NULL ? undefined : new NativeContext(this.engine, handle)
+  }
+
+  free(): void {
+    if (this.#internal !== this) this.#internal?.free()
+    check(commFree(byReference(this.handle)))
+  }
+}

@@ -1,0 +1,89 @@
+import { BYTES, type TypedArray } from '../../datatype/element.ts'
+import { addressOf } from '../../datatype/libc.ts'
+import type { Region } from '../../datatype/region.ts'
+import { callError } from '../../errors.ts'
+import type { Partition } from '../library.ts'
+import { handleArray, MPI, OUT } from './libmpi.ts'
+import { contiguousType, ELEMENT_TYPES, MAX_COUNT, type Wire } from './wire.ts'
+
+const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b))
+
+/** One side of a `v` or `w` collective: the addresses of its C arrays, which hold while this object does. */
+export class Counts {
+  readonly blocks: Partition | undefined
+  counts = 0
+  displacements = 0
+  types = 0
+  readonly #collective: string
+  readonly #arrays: TypedArray[] = []
+  /** The bytes that one count stands for, and the largest number of bytes that divides every size and offset. */
+  #unit = 0
+  readonly #divisor: number
+  readonly #largest: number
+
+  constructor(blocks: Partition | undefined, collective: string) {
+    this.blocks = blocks
+    this.#collective = collective
+    const numbers = blocks === undefined ? [] : [...blocks.sizes, ...blocks.offsets]
+    this.#divisor = numbers.reduce(gcd, 0)
+    this.#largest = numbers.reduce((a, b) => Math.max(a, b), 0)
+  }
+
+  /** Describes `data`, as `Wire.open` does. */
+  open(wire: Wire, data: Region, held: boolean): void {
+    wire.locate(data, held)
+    if (this.#collective.endsWith('w')) {
+      this.#typeEach(wire, this.blocks as Partition)
+      return
+    }
+    const whole = this.#divisor % (1 << data.shift) === 0
+    const elementBytes = whole ? 1 << data.shift : 1
+    const element = ELEMENT_TYPES[whole ? data.kind : BYTES]
+    // Counts have 32 bits, so huge blocks are counted in the largest unit that measures them all.
+    const unit = this.#largest / elementBytes > MAX_COUNT ? this.#divisor : elementBytes
+    this.countIn(unit)
+    wire.type = unit === elementBytes ? element : wire.own(contiguousType(unit / elementBytes, element, elementBytes))
+  }
+
+  countIn(unit: number): void {
+    if (this.blocks === undefined || unit === this.#unit) return
+    if (this.#largest / unit > MAX_COUNT) {
+      throw callError(
+        'ERR_COUNT',
+        `has blocks that reach past ${MAX_COUNT} units of ${unit} bytes, which MPI libraries cannot count. ` +
+          'Make every count and displacement a multiple of a larger number, such as 1024.',
+      )
+    }
+    this.#unit = unit
+    this.counts = this.#keep(
+      0,
+      Int32Array.from(this.blocks.sizes, (size) => size / unit),
+    )
+    this.displacements = this.#keep(
+      1,
+      Int32Array.from(this.blocks.offsets, (offset) => offset / unit),
+    )
+  }
+
+  /** Blocks of bytes; huge ones each get a datatype that holds their size and offset. */
+  #typeEach(wire: Wire, { sizes, offsets }: Partition): void {
+    const huge = this.#largest > MAX_COUNT
+    if (!huge && this.types !== 0) return
+    const types = sizes.map((size, i) => (huge ? wire.own(contiguousType(size, MPI.BYTE, 1, offsets[i])) : MPI.BYTE))
+    const starts = huge ? offsets.map(() => 0) : offsets
+    this.counts = this.#keep(
+      0,
+      Int32Array.from(sizes, (size) => (huge ? Math.sign(size) : size)),
+    )
+    // Only the neighbourhood form takes displacements as MPI_Aint.
+    const wide = this.#collective.startsWith('neighbor')
+    this.displacements = this.#keep(1, wide ? BigInt64Array.from(starts, BigInt) : Int32Array.from(starts))
+    this.types = this.#keep(2, handleArray(types))
+  }
+
+  #keep(slot: number, array: TypedArray): number {
+    this.#arrays[slot] = array
+    // Libraries refuse a null array even where a rank has no neighbours.
+    return array.length === 0 ? OUT : addressOf(array)
+  }
+}

@@ -1,0 +1,41 @@
+import { writeSync } from 'node:fs'
+import { inspect } from 'node:util'
+import { exitAtOnce } from '../../datatype/libc.ts'
+import type { Engine } from '../engine.ts'
+import { bind, MPI } from './libmpi.ts'
+import { NativeOperation } from './operation.ts'
+
+const mpiAbort = bind('Abort', 'hi')
+const mpiFinalize = bind('Finalize', '')
+
+export function abort(status: number): never {
+  mpiAbort(MPI.COMM_WORLD, status)
+  return exitAtOnce(status)
+}
+
+/** Ties the job's end to the process's: a good end finalizes the library, and any other ends every rank. */
+export function endWithProcess(engine: Engine): void {
+  // Output that Node had queued would be lost to an abort, or held back while the rank blocks in the library.
+  for (const stream of [process.stdout, process.stderr]) {
+    ;(stream as { _handle?: { setBlocking?(on: boolean): void } })._handle?.setBlocking?.(true)
+  }
+
+  // Node prints an uncaught error only after 'exit', by when the job has been aborted.
+  process.on('uncaughtExceptionMonitor', (error) => {
+    if (process.listenerCount('uncaughtException') > 0 || process.hasUncaughtExceptionCaptureCallback()) return
+    writeSync(2, `rank ${engine.world.rank}: ${inspect(error)}\n`)
+  })
+
+  // A listener would run before those that the program adds later, which may still communicate.
+  const emit = process.emit as (...args: unknown[]) => boolean
+  process.emit = function (this: unknown, ...args: unknown[]) {
+    const heard = emit.apply(this, args)
+    if (args[0] !== 'exit') return heard
+    const status = Number(process.exitCode ?? args[1])
+    if (status !== 0) engine.abort(status)
+    engine.finish()
+    NativeOperation.withdrawReceives()
+    mpiFinalize()
+    return heard
+  } as typeof process.emit
+}

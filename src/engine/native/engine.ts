@@ -1,0 +1,37 @@
+// A bundle of its own, which only a rank under a launcher loads.
+import koffi from 'koffi'
+import { jobSettings } from '../../mca/settings.ts'
+import type { Context, Engine } from '../engine.ts'
+import { NativeContext } from './context.ts'
+import { abort, endWithProcess } from './ending.ts'
+import { bind, check, MPI, OUT_INT } from './libmpi.ts'
+import { mayBlock, progress, pursue, wait, whenReached } from './progress.ts'
+import { closedSetting } from './settings.ts'
+
+function largestTag(): number {
+  const attribute = new BigUint64Array(1)
+  check(bind('Comm_get_attr', 'hi pp')(MPI.COMM_WORLD, MPI.TAG_UB, attribute, OUT_INT))
+  return koffi.decode.int(attribute[0])
+}
+
+class NativeEngine implements Engine {
+  readonly name = 'native'
+  readonly world: Context = new NativeContext(this, MPI.COMM_WORLD)
+  readonly self: Context = new NativeContext(this, MPI.COMM_SELF)
+  readonly closed = jobSettings.get(closedSetting)
+  readonly sharesMemory = false
+  readonly maxTag = largestTag()
+  readonly progress = progress
+  readonly wait = wait
+  readonly whenReached = whenReached
+  readonly pursue = pursue
+  abort = abort
+
+  /** The library serves its peers while it finalizes, as the process exits. */
+  finish(): void {
+    wait({ poll: mayBlock })
+  }
+}
+
+export const engine: Engine = new NativeEngine()
+endWithProcess(engine)

@@ -1,0 +1,27 @@
+import { answered, bind, byReference, check, created, type Handle, MPI, OUT, OUT_INT } from './libmpi.ts'
+
+const commGroup = bind('Comm_group', 'hp')
+const groupSize = bind('Group_size', 'hp')
+const groupTranslate = bind('Group_translate_ranks', 'hip hp')
+const groupFree = bind('Group_free', 'p')
+
+/** A communicator's local group, which the caller frees. */
+export function groupOf(comm: Handle): Handle {
+  return created(commGroup(comm, OUT))
+}
+
+export function freeGroup(group: Handle): void {
+  check(groupFree(byReference(group)))
+}
+
+const WORLD_GROUP = groupOf(MPI.COMM_WORLD)
+
+/** The world rank of each member of a group, which this frees. */
+export function worldRanks(group: Handle): readonly number[] {
+  const size = answered(groupSize(group, OUT_INT))
+  const ranks = Int32Array.from({ length: size }, (_, rank) => rank)
+  const translated = new Int32Array(size)
+  check(groupTranslate(group, size, ranks, WORLD_GROUP, translated))
+  freeGroup(group)
+  return Array.from(translated)
+}

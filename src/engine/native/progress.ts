@@ -1,0 +1,77 @@
+import { yieldCore } from '../../datatype/libc.ts'
+import type { Goal } from '../engine.ts'
+import { bind, MPI, OUT_INT } from './libmpi.ts'
+import { NativeOperation } from './operation.ts'
+import { STATUS } from './status.ts'
+
+/** A wait that polls offers its core to others after this many turns. */
+const SPINS = 200
+
+/** Awaited goals are polled on every turn of the event loop for this long, and then on a timer. */
+const EAGER_MS = 100
+
+export const iprobe = bind('Iprobe', 'iih pp')
+
+let pursued: Goal[] = []
+
+/** Whether a rank may block inside the library, where it could not serve the goals that it pursues. */
+export function mayBlock(): boolean {
+  return pursued.length === 0
+}
+
+export function pursue(goal: Goal): void {
+  pursued.push(goal)
+}
+
+function pollPursued(): void {
+  if (pursued.length === 0) return
+  // A poll may pursue a new goal.
+  const goals = pursued
+  pursued = []
+  pursued = goals.filter((goal) => !goal.poll()).concat(pursued)
+}
+
+export function progress(): void {
+  iprobe(MPI.ANY_SOURCE, MPI.ANY_TAG, MPI.COMM_SELF, OUT_INT, STATUS)
+  pollPursued()
+}
+
+export function wait(goal: Pick<Goal, 'poll'>): void {
+  for (let spins = 0; ; spins++) {
+    pollPursued()
+    if (goal instanceof NativeOperation && mayBlock()) goal.wait()
+    if (goal.poll()) return
+    if (spins > SPINS) yieldCore()
+  }
+}
+
+const awaited = new Set<{ goal: Goal; callback: () => void }>()
+let eagerUntil = 0
+let timer: NodeJS.Timeout | undefined
+let scheduled = false
+
+/** A library moves data only while it is being called, and has nothing that the event loop could wait on. */
+export function whenReached(goal: Goal, callback: () => void): void {
+  awaited.add({ goal, callback })
+  eagerUntil = performance.now() + EAGER_MS
+  if (scheduled && timer === undefined) return
+  clearTimeout(timer)
+  schedule()
+}
+
+function schedule(): void {
+  scheduled = true
+  timer = performance.now() < eagerUntil ? undefined : setTimeout(pollAwaited, 1)
+  if (timer === undefined) setImmediate(pollAwaited)
+}
+
+function pollAwaited(): void {
+  pollPursued()
+  const reached = [...awaited].filter(({ goal }) => goal.poll())
+  for (const entry of reached) awaited.delete(entry)
+  if (reached.length === 0) yieldCore()
+  scheduled = false
+  timer = undefined
+  if (awaited.size > 0) schedule()
+  for (const { callback } of reached) callback()
+}

@@ -1,0 +1,49 @@
+import { Region } from '../../datatype/region.ts'
+import { ANY_TAG, type Context } from '../engine.ts'
+import { wait } from './progress.ts'
+import { Send } from './transfers.ts'
+
+/**
+ * A rank's messages to itself on one communicator. No library withdraws a send any more, but these can be: the rank
+ * receives all that are waiting, and sends again all but the one.
+ */
+export class SelfSends {
+  readonly #context: Context
+  /** How many were sent with each tag. */
+  readonly #counts = new Map<number, number>()
+
+  constructor(context: Context) {
+    this.#context = context
+  }
+
+  add(data: Region, tag: number): Send {
+    const position = (this.#counts.get(tag) ?? 0) + 1
+    this.#counts.set(tag, position)
+    const send = new Send(data)
+    send.cancel = () => {
+      if (!send.poll()) send.cancelled = this.#withdraw(tag, position)
+    }
+    return send
+  }
+
+  #withdraw(tag: number, position: number): boolean {
+    const context = this.#context
+    const waiting: { tag: number; data: Region }[] = []
+    for (let next = this.#claim(); next !== undefined; next = this.#claim()) {
+      const data = Region.allocate(next.bytes)
+      wait(next.irecv(data))
+      waiting.push({ tag: next.tag, data })
+    }
+    // Messages with one tag match in order, so those still waiting are the last that were sent.
+    const withdrawn = waiting.filter((message) => message.tag === tag).at(position - 1 - (this.#counts.get(tag) ?? 0))
+    for (const message of waiting) {
+      if (message !== withdrawn) context.isend(message.data, context.rank, message.tag, false)
+    }
+    return withdrawn !== undefined
+  }
+
+  #claim(): ReturnType<Context['claim']> {
+    this.#context.engine.progress()
+    return this.#context.claim(this.#context.rank, ANY_TAG, false)
+  }
+}

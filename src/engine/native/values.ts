@@ -1,0 +1,96 @@
+// A value is one message of unknown size, on the program's own communicator and tag. A second message for its tail
+// could be taken by any wildcard receive, and polling for it would stall while the rank blocks in the library.
+import { copy, Region } from '../../datatype/region.ts'
+import { callError, type MpiError } from '../../errors.ts'
+import type { Parcel, Reader } from '../engine.ts'
+import { bufferAsValue } from '../faults.ts'
+import { isMarked } from '../mark.ts'
+import { Completed } from '../operation.ts'
+import { bind, byReference, check, errorCodeOf, type Handle, MPI, OUT, outHandle } from './libmpi.ts'
+import { NativeOperation } from './operation.ts'
+import { BLOCK_BYTES, type Reservation, reserve, unreserve } from './reservation.ts'
+import { readStatus, STATUS } from './status.ts'
+import { irecv } from './transfers.ts'
+import { contiguousType, Wire } from './wire.ts'
+
+const mrecv = bind('Mrecv', 'pih pp')
+
+const BLOCK = contiguousType(BLOCK_BYTES, MPI.BYTE, 1)
+
+/** Blocking receives share one buffer, which is kept up to this size. */
+const KEPT_BYTES = 64 * 2 ** 20
+
+let inbox = Region.allocate(4096)
+const message = new Region()
+const wire = new Wire()
+
+const parcel = {
+  source: 0,
+  tag: 0,
+  bytes: 0,
+  read: (into: Region, offset: number): void => copy(into, 0, message, offset, into.bytes),
+} satisfies Parcel
+
+/** Hands `message` to its reader. */
+function deliver(reader: Reader): void {
+  if (!isMarked(message, message.bytes)) throw bufferAsValue(parcel)
+  reader(parcel)
+}
+
+/** A value that a matched probe has found, and so can be received at its exact size, at once. */
+export class ProbedValue extends Completed {
+  constructor(reader: Reader, probed: Handle) {
+    super()
+    const { bytes } = readStatus(parcel)
+    readStatus(this)
+    try {
+      let memory = inbox
+      if (bytes > memory.bytes) memory = Region.allocate(bytes > KEPT_BYTES ? bytes : 2 ** Math.ceil(Math.log2(bytes)))
+      if (bytes <= KEPT_BYTES) inbox = memory
+      wire.open(message.slice(memory, 0, bytes), false)
+      const code = mrecv(wire.pointer, wire.count, wire.type, byReference(probed), STATUS)
+      wire.close()
+      check(code)
+      deliver(reader)
+    } catch (error) {
+      this.error = error as MpiError
+    }
+    message.release()
+  }
+}
+
+/** A real receive, which matches in order whatever the rank does meanwhile, with room for any value. */
+export class PostedValue extends NativeOperation {
+  override readonly receives = true
+  readonly #reader: Reader
+  readonly #space: Reservation = reserve()
+
+  constructor(reader: Reader, source: number, tag: number, comm: Handle) {
+    super()
+    this.#reader = reader
+    const code = irecv(this.#space.address, this.#space.blocks, BLOCK, source, tag, comm, OUT)
+    if (code !== 0) unreserve(this.#space, 0)
+    check(code)
+    this.follow(outHandle())
+  }
+
+  protected override complete(code: number): void {
+    const { address, blocks } = this.#space
+    try {
+      if (this.cancelled) return
+      readStatus(this)
+      if (code !== 0 && errorCodeOf(code) === 'ERR_TRUNCATE') {
+        throw callError(
+          'ERR_TRUNCATE',
+          `from rank ${this.source} (tag ${this.tag}) could reserve only ${blocks} MiB, and the value is larger. ` +
+            'Use values.recv(), keep fewer receives pending, or raise native_value_capacity and ulimit -v.',
+        )
+      }
+      check(code)
+      message.bindAddress(address, readStatus(parcel).bytes)
+      deliver(this.#reader)
+    } finally {
+      unreserve(this.#space, code === 0 ? this.bytes : Infinity)
+    }
+  }
+}
