@@ -56,60 +56,60 @@ const enum Op {
 }
 
 /** Whole blocks of 128 bytes, so there is no tail: the caller leaves room, and ignores what lies past `bytes`. */
-@inline function loop<T>(op: Op, left: usize, right: usize, bytes: usize): void {
-  for (const end = right + bytes; right < end; left += 128, right += 128) {
-    v128.store(right, apply<T>(op, v128.load(left), v128.load(right)))
-    v128.store(right, apply<T>(op, v128.load(left, 16), v128.load(right, 16)), 16)
-    v128.store(right, apply<T>(op, v128.load(left, 32), v128.load(right, 32)), 32)
-    v128.store(right, apply<T>(op, v128.load(left, 48), v128.load(right, 48)), 48)
-    v128.store(right, apply<T>(op, v128.load(left, 64), v128.load(right, 64)), 64)
-    v128.store(right, apply<T>(op, v128.load(left, 80), v128.load(right, 80)), 80)
-    v128.store(right, apply<T>(op, v128.load(left, 96), v128.load(right, 96)), 96)
-    v128.store(right, apply<T>(op, v128.load(left, 112), v128.load(right, 112)), 112)
+@inline function loop<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  for (const end = right + bytes; right < end; left += 128, right += 128, out += 128) {
+    v128.store(out, apply<T>(op, v128.load(left), v128.load(right)))
+    v128.store(out, apply<T>(op, v128.load(left, 16), v128.load(right, 16)), 16)
+    v128.store(out, apply<T>(op, v128.load(left, 32), v128.load(right, 32)), 32)
+    v128.store(out, apply<T>(op, v128.load(left, 48), v128.load(right, 48)), 48)
+    v128.store(out, apply<T>(op, v128.load(left, 64), v128.load(right, 64)), 64)
+    v128.store(out, apply<T>(op, v128.load(left, 80), v128.load(right, 80)), 80)
+    v128.store(out, apply<T>(op, v128.load(left, 96), v128.load(right, 96)), 96)
+    v128.store(out, apply<T>(op, v128.load(left, 112), v128.load(right, 112)), 112)
   }
 }
 
 /** Each branch inlines the loop with a constant operation, which leaves no test inside it. */
-function reduceAs<T>(op: Op, left: usize, right: usize, bytes: usize): void {
-  if (op == Op.SUM) loop<T>(Op.SUM, left, right, bytes)
-  else if (op == Op.PROD) loop<T>(Op.PROD, left, right, bytes)
-  else if (op == Op.MIN) loop<T>(Op.MIN, left, right, bytes)
-  else if (op == Op.MAX) loop<T>(Op.MAX, left, right, bytes)
+function reduceAs<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  if (op == Op.SUM) loop<T>(Op.SUM, left, right, out, bytes)
+  else if (op == Op.PROD) loop<T>(Op.PROD, left, right, out, bytes)
+  else if (op == Op.MIN) loop<T>(Op.MIN, left, right, out, bytes)
+  else if (op == Op.MAX) loop<T>(Op.MAX, left, right, out, bytes)
   else if (isInteger<T>()) {
-    if (op == Op.LAND) loop<T>(Op.LAND, left, right, bytes)
-    else if (op == Op.LOR) loop<T>(Op.LOR, left, right, bytes)
-    else if (op == Op.LXOR) loop<T>(Op.LXOR, left, right, bytes)
-    else if (op == Op.BAND) loop<T>(Op.BAND, left, right, bytes)
-    else if (op == Op.BOR) loop<T>(Op.BOR, left, right, bytes)
-    else loop<T>(Op.BXOR, left, right, bytes)
+    if (op == Op.LAND) loop<T>(Op.LAND, left, right, out, bytes)
+    else if (op == Op.LOR) loop<T>(Op.LOR, left, right, out, bytes)
+    else if (op == Op.LXOR) loop<T>(Op.LXOR, left, right, out, bytes)
+    else if (op == Op.BAND) loop<T>(Op.BAND, left, right, out, bytes)
+    else if (op == Op.BOR) loop<T>(Op.BOR, left, right, out, bytes)
+    else loop<T>(Op.BXOR, left, right, out, bytes)
   }
 }
 
 /** (a + bi)(c + di) is (a, a) × (c, d) + (−b, b) × (d, c). */
-function reduceComplex<T>(op: Op, left: usize, right: usize, bytes: usize): void {
-  if (op == Op.SUM) return reduceAs<T>(op, left, right, bytes)
+function reduceComplex<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  if (op == Op.SUM) return reduceAs<T>(op, left, right, out, bytes)
   const single = sizeof<T>() == 4
   const realSign = single ? i32x4(i32.MIN_VALUE, 0, i32.MIN_VALUE, 0) : i64x2(i64.MIN_VALUE, 0)
-  for (const end = right + bytes; right < end; left += 16, right += 16) {
+  for (const end = right + bytes; right < end; left += 16, right += 16, out += 16) {
     const ab = v128.load(left)
     const cd = v128.load(right)
     const aa = single ? i32x4.shuffle(ab, ab, 0, 0, 2, 2) : i64x2.shuffle(ab, ab, 0, 0)
     const bb = single ? i32x4.shuffle(ab, ab, 1, 1, 3, 3) : i64x2.shuffle(ab, ab, 1, 1)
     const dc = single ? i32x4.shuffle(cd, cd, 1, 0, 3, 2) : i64x2.shuffle(cd, cd, 1, 0)
-    v128.store(right, v128.add<T>(v128.mul<T>(aa, cd), v128.mul<T>(v128.xor(bb, realSign), dc)))
+    v128.store(out, v128.add<T>(v128.mul<T>(aa, cd), v128.mul<T>(v128.xor(bb, realSign), dc)))
   }
 }
 
-// right = left ∘ right, exported under each item type's name.
-export function uint8(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<u8>(op, left, right, bytes) }
-export function int8(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<i8>(op, left, right, bytes) }
-export function uint16(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<u16>(op, left, right, bytes) }
-export function int16(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<i16>(op, left, right, bytes) }
-export function uint32(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<u32>(op, left, right, bytes) }
-export function int32(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<i32>(op, left, right, bytes) }
-export function uint64(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<u64>(op, left, right, bytes) }
-export function int64(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<i64>(op, left, right, bytes) }
-export function float32(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<f32>(op, left, right, bytes) }
-export function float64(op: Op, left: usize, right: usize, bytes: usize): void { reduceAs<f64>(op, left, right, bytes) }
-export function complex64(op: Op, left: usize, right: usize, bytes: usize): void { reduceComplex<f32>(op, left, right, bytes) }
-export function complex128(op: Op, left: usize, right: usize, bytes: usize): void { reduceComplex<f64>(op, left, right, bytes) }
+// out = left ∘ right, exported under each item type's name.
+export function uint8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u8>(op, left, right, out, bytes) }
+export function int8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i8>(op, left, right, out, bytes) }
+export function uint16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u16>(op, left, right, out, bytes) }
+export function int16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i16>(op, left, right, out, bytes) }
+export function uint32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u32>(op, left, right, out, bytes) }
+export function int32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i32>(op, left, right, out, bytes) }
+export function uint64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u64>(op, left, right, out, bytes) }
+export function int64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i64>(op, left, right, out, bytes) }
+export function float32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<f32>(op, left, right, out, bytes) }
+export function float64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<f64>(op, left, right, out, bytes) }
+export function complex64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceComplex<f32>(op, left, right, out, bytes) }
+export function complex128(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceComplex<f64>(op, left, right, out, bytes) }

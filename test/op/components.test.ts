@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest'
+import { openClDevices } from '../../src/op/components/opencl/index.ts'
 import { load } from './load.ts'
-import { hasOpenCl } from './opencl.ts'
 import { ARRAYS, assertSame, awkward, checkPair, expected, PAIRS } from './oracle.ts'
 
 const SETTINGS = {
@@ -17,7 +17,7 @@ const OPENCL_PAIRS = process.env.TSMPI_TEST_ALL
       .map((pair) => pair.split(':'))
 
 for (const [name, settings] of Object.entries(SETTINGS)) {
-  describe.skipIf(name === 'opencl' && !hasOpenCl())(name, () => {
+  describe.skipIf(name === 'opencl' && openClDevices().length === 0)(name, () => {
     let library: Awaited<ReturnType<typeof load>>
     beforeAll(async () => {
       library = await load({ ...settings, op_base_verbose: 1 })

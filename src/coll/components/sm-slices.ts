@@ -1,6 +1,7 @@
 import { addressOf } from '../../datatype/libc.ts'
 import { copy, DESCRIPTOR_WORDS, Region } from '../../datatype/region.ts'
 import type { Context, Operation } from '../../engine/engine.ts'
+import { residentScratch } from '../../op/components/simd/workspace.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Call } from '../call.ts'
 import type { Runner } from '../component.ts'
@@ -122,7 +123,8 @@ export class SlicedReduction implements Runner {
     const { itemBytes } = this.#reducer
     const chunk = Math.ceil(CHUNK_BYTES / itemBytes) * itemBytes
     const scratch = Scratch.borrow(2 * chunk)
-    const region = scratch.as(this.#inputs[this.#channel.rank].kind)
+    const { kind } = this.#reducer.type
+    const region = residentScratch(2 * chunk, kind) ?? scratch.as(kind)
     for (let done = 0; done < bytes; done += chunk) visit(done, Math.min(chunk, bytes - done), region)
     scratch.giveBack()
   }

@@ -31,6 +31,16 @@ function list(query: (room: number, handles: BigUint64Array, count: Uint32Array)
   return [...handles.subarray(0, count[0])]
 }
 
+function info(cl: OpenCl, id: Handle, name: number): Buffer {
+  const value = Buffer.alloc(1024)
+  cl.GetDeviceInfo(id, name, value.length, value, null)
+  return value
+}
+
+export function deviceName(cl: OpenCl, id: Handle): string {
+  return info(cl, id, CL.DEVICE_NAME).toString().split('\0')[0]
+}
+
 /** A context, a queue and two buffers, which last as long as the process. */
 export class OpenClDevice implements Device {
   readonly name: string
@@ -44,16 +54,11 @@ export class OpenClDevice implements Device {
   readonly #kernels = new Map<OpPair, Handle>()
 
   constructor(cl: OpenCl, id: Handle) {
-    const info = (name: number): Buffer => {
-      const value = Buffer.alloc(1024)
-      cl.GetDeviceInfo(id, name, value.length, value, null)
-      return value
-    }
-    this.name = info(CL.DEVICE_NAME).toString().split('\0')[0]
-    this.#littleEndian = info(CL.DEVICE_ENDIAN_LITTLE).readUInt32LE() === CL.TRUE
+    this.name = deviceName(cl, id)
+    this.#littleEndian = info(cl, id, CL.DEVICE_ENDIAN_LITTLE).readUInt32LE() === CL.TRUE
     this.#floatConfigs = {
-      float32: info(CL.DEVICE_SINGLE_FP_CONFIG).readUInt32LE(),
-      float64: info(CL.DEVICE_DOUBLE_FP_CONFIG).readUInt32LE(),
+      float32: info(cl, id, CL.DEVICE_SINGLE_FP_CONFIG).readUInt32LE(),
+      float64: info(cl, id, CL.DEVICE_DOUBLE_FP_CONFIG).readUInt32LE(),
     }
     this.#cl = cl
     this.#context = cl.CreateContext(null, 1, BigUint64Array.of(id), null, null)

@@ -3,7 +3,7 @@ import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent } from '../../component.ts'
 import { offloadComponent } from '../../offload.ts'
 import { loadOpenCl } from './api.ts'
-import { findDevices, OpenClDevice } from './device.ts'
+import { deviceName, findDevices, OpenClDevice } from './device.ts'
 
 const LOADERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/System/Library/Frameworks/OpenCL.framework/OpenCL',
@@ -22,3 +22,13 @@ export const opencl: OpComponent = offloadComponent('opencl', 60, () => {
   // Ranks on one host are usually consecutive, so they spread over its devices.
   return devices.length === 0 ? undefined : new OpenClDevice(cl, devices[current.rank % devices.length])
 })
+
+/** The names of the devices that `opencl` would choose among. It loads the driver, which is slow. */
+export function openClDevices(): string[] {
+  try {
+    const cl = loadOpenCl(jobSettings.get(library))
+    return findDevices(cl).map((id) => deviceName(cl, id))
+  } catch {
+    return []
+  }
+}
