@@ -1,3 +1,24 @@
+export { type Span, span, type Zip, zip } from './datatype/compound.ts'
+export {
+  COMPLEX64,
+  COMPLEX128,
+  Datatype,
+  FLOAT32,
+  FLOAT64,
+  INT8,
+  INT16,
+  INT32,
+  INT64,
+  type StructField,
+  type SubarrayOptions,
+  UINT8,
+  UINT16,
+  UINT32,
+  UINT64,
+} from './datatype/datatype.ts'
+export type { Layout } from './datatype/layout.ts'
+export { pack, unpack } from './datatype/pack.ts'
+export { type AnyTypedArray, type View, view } from './datatype/view.ts'
 export type { Receipt } from './engine/engine.ts'
 export { ANY_SOURCE, ANY_TAG, PROC_NULL } from './engine/engine.ts'
 export { type ErrorCode, MpiError } from './errors.ts'

@@ -1,39 +1,66 @@
-import { callError, describeValue } from '../errors.ts'
+import { callError } from '../errors.ts'
 import type { Kind, TypedArray } from './element.ts'
-import type { Region } from './region.ts'
+import { overlapsItself } from './overlap.ts'
+import { planOf } from './plan.ts'
+import type { Sequence } from './sequence.ts'
+import type { Placed } from './shape.ts'
 
-/** Any buffer that is not a plain typed array: a `view`, a `span` or a `zip`. */
+/** Any buffer that is not a plain typed array: a `view`, a `span` or a `zip`. It refers to its arrays' memory. */
 export abstract class Layout {
   /** @internal The size of its data once packed. */
-  abstract readonly bytes: number
+  readonly bytes: number
+  /** @internal The elements that repeat throughout its data. */
+  readonly item: Sequence
   /** @internal The packed size of one item, the unit of `blocks` and `Status.count`. */
-  abstract readonly itemBytes: number
+  readonly itemBytes: number
   /** @internal The kind of all its elements, or `BYTES` if they differ. */
-  abstract readonly kind: Kind
+  readonly kind: Kind
+  /** @internal An array of `kind` that holds just its data, in order, if there is one. */
+  readonly contiguous: TypedArray | undefined
   /** @internal Every array that it touches. */
   abstract readonly arrays: readonly TypedArray[]
-  /** @internal An array of `kind` that holds just its data, in order, if there is one. */
-  abstract readonly contiguous: TypedArray | undefined
+  #place: Placed | undefined = undefined
+  #plan: Float64Array | undefined = undefined
+
+  /** @internal */
+  constructor(bytes: number, item: Sequence, itemBytes: number, contiguous: TypedArray | undefined) {
+    this.bytes = bytes
+    this.item = item
+    this.itemBytes = itemBytes
+    this.kind = item.kind
+    this.contiguous = contiguous
+  }
+
+  /** @internal The memory that it touches, at an absolute address. */
+  get place(): Placed {
+    this.#place ??= this.locate()
+    return this.#place
+  }
+
   /** @internal Its runs at absolute addresses, as flat integers that a peer can read. */
-  abstract plan(): Float64Array
-  /** @internal The type signature of the first `bytes` of its data: their kind, or a negative hash if they mix kinds. */
-  abstract signature(bytes: number): number
+  plan(): Float64Array {
+    this.#plan ??= this.createPlan()
+    return this.#plan
+  }
+
   /** @internal Throws unless it can be received into. */
-  abstract checkWritable(): void
-}
+  checkWritable(): void {
+    if (this.contiguous === undefined && overlapsItself(this.place.shape)) {
+      throw callError(
+        'ERR_BUFFER',
+        'cannot write to a layout that overlaps itself. Check its strides and extent, and that no part is listed twice.',
+      )
+    }
+  }
 
-/** The layout of a buffer argument that is not one of the ten plain arrays. */
-export function layoutOf(buffer: unknown): Layout {
-  if (buffer instanceof Layout) return buffer
-  throw callError('ERR_BUFFER', `needs a typed array, such as a Float64Array, but got ${describeValue(buffer)}.`)
-}
+  /** @internal Throws if an array has been transferred away or has shrunk. */
+  abstract checkIntact(): void
 
-/** Copies where at least one side has a plan. Offsets count from each region's start. */
-export function copyPlanned(_to: Region, _toOffset: number, _from: Region, _fromOffset: number, _bytes: number): void {
-  throw callError('ERR_INTERN', 'has no copier')
-}
+  /** @internal */
+  protected abstract locate(): Placed
 
-/** Whether two regions, at least one with a plan, touch a common byte. */
-export function plansOverlap(_a: Region, _b: Region): boolean {
-  throw callError('ERR_INTERN', 'has no copier')
+  /** @internal */
+  protected createPlan(): Float64Array {
+    return planOf(this.place.shape, this.place.offset)
+  }
 }

@@ -1,13 +1,20 @@
 import { callError } from '../errors.ts'
+import { copyPlanned } from './copier.ts'
 import { ACCESS, BYTES, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
-import { copyPlanned, type Layout, layoutOf, plansOverlap } from './layout.ts'
+import type { Layout } from './layout.ts'
 import { addressOf, memmove } from './libc.ts'
+import { arrayAt } from './memory.ts'
+import { placesOverlap } from './overlap.ts'
+import { type Placed, run } from './shape.ts'
+import { checkAttached, isDetached, layoutOf } from './view.ts'
 
 /** Up to this many elements, a loop beats a call to C. */
 export const LOOP_ELEMENTS = 32
 
 /** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
 const SMALL_ARRAY_BYTES = 1024
+
+const PLAN_KIND = kindOf(new Float64Array(0))
 
 /** The float64 words that `describe` writes. */
 export const DESCRIPTOR_WORDS = 3
@@ -118,7 +125,7 @@ export class Region {
 
   /** The element types in its first `bytes`, as one number. */
   signature(bytes: number): number {
-    return this.layout === undefined || this.offset !== 0 ? this.kind : this.layout.signature(bytes)
+    return this.layout === undefined ? this.kind : this.layout.item.signature(this.offset, bytes)
   }
 
   /** False once the program has transferred away an array that this region is on. */
@@ -152,9 +159,8 @@ export class Region {
     const planLength = words[at + 1]
     this.bindAddress(planLength === 0 ? words[at] : 0, bytes, kind)
     if (planLength > 0) {
-      this.plan = new Float64Array(planLength)
+      this.plan = arrayAt(PLAN_KIND, words[at], planLength) as Float64Array
       this.offset = words[at + 2]
-      memmove(addressOf(this.plan), words[at], planLength * 8)
     }
     return this
   }
@@ -186,7 +192,7 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
 /** Whether two whole buffers touch a common byte. The call must be entitled to write the second. */
 export function overlap(read: Region, written: Region): boolean {
   if (read.bytes === 0 || written.bytes === 0) return false
-  if (read.plan !== undefined || written.plan !== undefined) return plansOverlap(read, written)
+  if (read.plan !== undefined || written.plan !== undefined) return placesOverlap(placeOf(read), placeOf(written))
   if (read.kind === written.kind && read.bytes <= SMALL_ARRAY_BYTES) {
     const shared = ACCESS[read.kind].overlap(read.array as TypedArray, written.array as TypedArray)
     if (shared !== undefined) return shared
@@ -198,22 +204,6 @@ function isResizable(array: TypedArray): boolean {
   return (array.buffer as ArrayBuffer).resizable
 }
 
-function isDetached(array: TypedArray): boolean {
-  if (array.length > 0) return false
-  try {
-    // Node 20 has no ArrayBuffer.prototype.detached, but every method of a detached array throws.
-    array.at(0)
-    return false
-  } catch {
-    return true
-  }
-}
-
-export function checkAttached(array: TypedArray): void {
-  if (isDetached(array)) {
-    throw callError(
-      'ERR_BUFFER',
-      'got a detached array, whose memory was transferred away. Pass one that is still attached.',
-    )
-  }
+function placeOf(region: Region): Placed {
+  return region.layout?.place ?? { offset: region.address, shape: run(region.bytes) }
 }

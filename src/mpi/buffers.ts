@@ -1,11 +1,12 @@
 import type { Partition } from '../coll/call.ts'
-import type { TypedArray } from '../datatype/element.ts'
+import { spanOf } from '../datatype/compound.ts'
 import type { Layout } from '../datatype/layout.ts'
 import type { Region } from '../datatype/region.ts'
+import type { AnyTypedArray } from '../datatype/view.ts'
 import { callError, describeValue } from '../errors.ts'
 
 /** Any typed array or Node `Buffer`, or a `view`, `span` or `zip` of them. */
-export type MpiBuffer = TypedArray | (ArrayBufferView & ArrayLike<number>) | Layout
+export type MpiBuffer = AnyTypedArray | Layout
 
 /** In place of a collective's send buffer (in `scatter`, the root's receive buffer): the data is already in the other. */
 export const IN_PLACE: unique symbol = Symbol.for('tsmpi.IN_PLACE')
@@ -100,7 +101,7 @@ export function bindEach(region: Region, buffers: unknown, pieces: number, writt
     throw callError('ERR_COUNT', `needs an array of ${pieces} buffers, one for each rank, but got ${got}.`)
   }
   const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
-  const whole = buffers.filter((buffer) => buffer !== null)
+  const whole = spanOf(buffers.filter((buffer) => buffer !== null))
   if (written) region.bindWritable(whole)
   else region.bind(whole)
   const offsets = [0]

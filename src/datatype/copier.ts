@@ -1,0 +1,101 @@
+// Copies between two plans by walking both at once. Where the two sides repeat with a common period, it walks one
+// period and copies all the others as lanes, so the walk's cost follows the description and not the data.
+import { Cursor } from './cursor.ts'
+import { copyEntries, copyLanes } from './kernels.ts'
+import { addressOf } from './libc.ts'
+import type { Region } from './region.ts'
+
+/** A period with more runs than this is better walked one at a time, with lanes further in. */
+const MAX_PERIOD_RUNS = 16
+/** A period of several runs takes a pass for each, so its lanes go in tiles that stay in the cache. */
+const TILE_LANES = 256
+const RELAY_BYTES = 8192
+
+const [target, source, relay] = [new Cursor(), new Cursor(), new Cursor()]
+const relayMemory = new Uint8Array(RELAY_BYTES)
+
+/** Copies where at least one side has a plan. Offsets count from each region's start. */
+export function copyPlanned(to: Region, toOffset: number, from: Region, fromOffset: number, bytes: number): void {
+  move(start(target, to, toOffset), start(source, from, fromOffset), bytes, 1)
+}
+
+function start(cursor: Cursor, region: Region, offset: number): Cursor {
+  const { plan } = region
+  return plan === undefined
+    ? cursor.startRun(region.address, offset)
+    : cursor.startNode(plan, 0, 0, region.offset + offset)
+}
+
+/** Copies `bytes` in each lane, and advances both cursors by that much. */
+function move(to: Cursor, from: Cursor, bytes: number, lanes: number): void {
+  if (to.entries === 0 && from.entries === 0) {
+    copyLanes(to, from, bytes, lanes)
+    to.position += bytes
+    from.position += bytes
+    return
+  }
+  const repeats = lanes === 1 && bytes >= 2 * Math.max(to.itemBytes, from.itemBytes)
+  descend(to, from, repeats ? bytes - movePeriods(to, from, bytes) : bytes, lanes)
+}
+
+/** Returns the bytes that it copied. */
+function movePeriods(to: Cursor, from: Cursor, bytes: number): number {
+  const common = greatestCommonDivisor(to.itemBytes, from.itemBytes)
+  const toItems = from.itemBytes / common
+  const fromItems = to.itemBytes / common
+  const period = toItems * to.itemBytes
+  const periods = Math.floor(bytes / period)
+  const runs = Math.max(toItems * to.itemRuns, fromItems * from.itemRuns)
+  if (periods < 2 || runs > MAX_PERIOD_RUNS) return 0
+  const tile = runs === 1 ? 2 ** 30 : TILE_LANES
+  for (let left = periods; left > 0; left -= tile) {
+    const lanes = Math.min(left, tile)
+    to.laneItems = toItems
+    from.laneItems = fromItems
+    descend(to, from, period, lanes)
+    to.position += (lanes - 1) * period
+    from.position += (lanes - 1) * period
+  }
+  to.laneItems = 0
+  from.laneItems = 0
+  return periods * period
+}
+
+/** Takes the side with the larger items apart, entry by entry. */
+function descend(to: Cursor, from: Cursor, bytes: number, lanes: number): void {
+  const intoOuter = from.entries === 0 || (to.entries > 0 && to.itemBytes >= from.itemBytes)
+  const outer = intoOuter ? to : from
+  const other = intoOuter ? from : to
+  const table = lanes === 1 && outer.isTable
+  if (table && other.entries > 0 && outer.entries > MAX_PERIOD_RUNS && outer.itemBytes < 256 * outer.entries) {
+    moveThroughRelay(to, from, bytes)
+    return
+  }
+  for (let left = bytes; left > 0; ) {
+    outer.locate()
+    let step = table && other.entries === 0 && outer.behind === 0 ? copyEntries(outer, other, left, intoOuter) : 0
+    if (step > 0) other.position += step
+    else {
+      step = Math.min(left, outer.ahead)
+      if (intoOuter) move(outer.enter(), other, step, lanes)
+      else move(other, outer.enter(), step, lanes)
+    }
+    outer.position += step
+    left -= step
+  }
+}
+
+/** Many short, irregular runs have a fast loop only against flat memory, so they pass through some in the cache. */
+function moveThroughRelay(to: Cursor, from: Cursor, bytes: number): void {
+  const address = addressOf(relayMemory)
+  for (let left = bytes; left > 0; left -= RELAY_BYTES) {
+    const step = Math.min(left, RELAY_BYTES)
+    move(relay.startRun(address, 0), from, step, 1)
+    move(to, relay.startRun(address, 0), step, 1)
+  }
+}
+
+function greatestCommonDivisor(a: number, b: number): number {
+  if (a === 1 || b === 1) return 1
+  return a === b || b === 0 ? a : greatestCommonDivisor(b, a % b)
+}

@@ -1,0 +1,110 @@
+import { mappingAt } from './memory.ts'
+import {
+  CHILDREN,
+  ENDS,
+  ENTRIES,
+  FIXED_RUNS,
+  HEADER,
+  ITEM_BYTES,
+  ITEM_RUNS,
+  OFFSETS,
+  RUN_BYTES,
+  STRIDES,
+} from './plan.ts'
+
+const NO_WORDS: Float64Array = new Float64Array(0)
+
+/**
+ * A position in one node of a plan, or in a run, which behaves as a node of one-byte items. It stands for several
+ * lanes at once: evenly spaced positions that are copied together. Cursors are reused, so a copy allocates nothing.
+ */
+export class Cursor {
+  /** The node is at `words[at]`. A run has no entries. */
+  words: Float64Array = NO_WORDS
+  at = 0
+  entries = 0
+  itemBytes = 1
+  itemRuns = 0
+  origin = 0
+  /** The packed bytes of the node that lie behind. */
+  position = 0
+  /** From one lane to the next, the origin moves by `laneBytes` and the position by `laneItems` items. */
+  laneBytes = 0
+  laneItems = 0
+  /** The item and entry that `locate` found, and the bytes of that entry that lie behind and ahead. */
+  item = 0
+  entry = 0
+  behind = 0
+  ahead = 0
+  #inner: Cursor | undefined = undefined
+
+  startRun(origin: number, position: number): this {
+    this.entries = 0
+    this.itemBytes = 1
+    this.itemRuns = 0
+    return this.#start(origin, position)
+  }
+
+  startNode(words: Float64Array, at: number, origin: number, position: number): this {
+    this.words = words
+    this.at = at
+    this.entries = words[at + ENTRIES] | 0
+    this.itemBytes = words[at + ITEM_BYTES]
+    this.itemRuns = words[at + ITEM_RUNS]
+    return this.#start(origin, position)
+  }
+
+  #start(origin: number, position: number): this {
+    this.origin = origin
+    this.position = position
+    this.laneBytes = 0
+    this.laneItems = 0
+    return this
+  }
+
+  /** The index in `words` of one of the node's columns. */
+  column(column: number): number {
+    return this.at + HEADER + column * this.entries
+  }
+
+  get runBytes(): number {
+    return this.words[this.at + RUN_BYTES]
+  }
+
+  get isTable(): boolean {
+    return this.entries > 1 && this.words[this.at + FIXED_RUNS] === this.entries
+  }
+
+  locate(): void {
+    const { words, position, itemBytes } = this
+    const ends = this.column(ENDS)
+    this.item = position < itemBytes ? 0 : Math.floor(position / itemBytes)
+    const within = position - this.item * itemBytes
+    let low = 0
+    for (let high = within === 0 ? 0 : this.entries - 1; low < high; ) {
+      const middle = (low + high) >> 1
+      if (words[ends + middle] > within) high = middle
+      else low = middle + 1
+    }
+    this.entry = low
+    this.behind = low === 0 ? within : within - words[ends + low - 1]
+    this.ahead = words[ends + low] - within
+  }
+
+  /** A cursor at the same position, within the entry that `locate` found. */
+  enter(): Cursor {
+    const { words, entry } = this
+    const stride = words[this.column(STRIDES) + entry]
+    const origin = this.origin + words[this.column(OFFSETS) + entry] + this.item * stride
+    const child = words[this.column(CHILDREN) + entry]
+    this.#inner ??= new Cursor()
+    const inner = this.#inner
+    if (child === 0) inner.startRun(origin, this.behind)
+    else {
+      const mapping = mappingAt(child)
+      inner.startNode(mapping.words, (child - mapping.base) >> 3, origin, this.behind)
+    }
+    inner.laneBytes = this.laneBytes + this.laneItems * stride
+    return inner
+  }
+}

@@ -1,0 +1,217 @@
+import { describeValue, type ErrorCode, MpiError } from '../errors.ts'
+import { ELEMENTS } from './element.ts'
+import { type Description, MAX_BLOCKS, TypeMap } from './type-map.ts'
+
+/** One member of a `Datatype.struct`: `count` items of `type` (default 1), `offset` bytes from the start. */
+export interface StructField {
+  readonly type: Datatype
+  readonly offset: number
+  readonly count?: number
+}
+
+/** A box of `subsizes` items, from `starts`, within a grid of `sizes`. */
+export interface SubarrayOptions {
+  readonly sizes: ArrayLike<number>
+  readonly subsizes: ArrayLike<number>
+  readonly starts: ArrayLike<number>
+  /** In `'C'` order, the default, the last dimension is contiguous; in `'F'` (or `'Fortran'`) order, the first. */
+  readonly order?: 'C' | 'F' | 'Fortran'
+}
+
+/**
+ * Which elements make up an item, and where they lie (MPI 4.1, chapter 5). Apply one to an array with `view`.
+ * Datatypes never change, and need no commit or free.
+ */
+export class Datatype {
+  /** @internal */
+  readonly map: TypeMap
+  /** The bytes of data in one item. */
+  readonly size: number
+  /** Where an item begins, in bytes from its origin. */
+  readonly lb: number
+  /** The bytes from one item to the next. */
+  readonly extent: number
+  /** Where an item's first byte of data lies, whatever `resized` says. */
+  readonly trueLb: number
+  /** The bytes from an item's lowest byte of data to just past its highest. */
+  readonly trueExtent: number
+
+  /** @internal */
+  constructor(map: TypeMap) {
+    this.map = map
+    this.size = map.sequence.bytes
+    this.lb = map.lb
+    this.extent = map.extent
+    this.trueLb = map.trueLb
+    this.trueExtent = map.trueExtent
+  }
+
+  /** `count` items, one after another. */
+  static contiguous(count: number, type: Datatype): Datatype {
+    return new Datatype(strided(1, 0, natural(count, 'Datatype.contiguous: count'), mapOf(type, 'Datatype.contiguous')))
+  }
+
+  /** `count` blocks of `blockLength` items, whose starts are `stride` items apart. */
+  static vector(count: number, blockLength: number, stride: number, type: Datatype): Datatype {
+    return vector('Datatype.vector', count, blockLength, stride, type, type?.extent)
+  }
+
+  /** As `vector`, with the stride in bytes. */
+  static hvector(count: number, blockLength: number, stride: number, type: Datatype): Datatype {
+    return vector('Datatype.hvector', count, blockLength, stride, type, 1)
+  }
+
+  /** Block i has `blockLengths[i]` items, and starts `displacements[i]` items from the origin. */
+  static indexed(blockLengths: ArrayLike<number>, displacements: ArrayLike<number>, type: Datatype): Datatype {
+    return indexed('Datatype.indexed', blockLengths, displacements, type, type?.extent)
+  }
+
+  /** As `indexed`, with the displacements in bytes. */
+  static hindexed(blockLengths: ArrayLike<number>, displacements: ArrayLike<number>, type: Datatype): Datatype {
+    return indexed('Datatype.hindexed', blockLengths, displacements, type, 1)
+  }
+
+  /** As `indexed`, with one length for all blocks. */
+  static indexedBlock(blockLength: number, displacements: ArrayLike<number>, type: Datatype): Datatype {
+    return indexedBlock('Datatype.indexedBlock', blockLength, displacements, type, type?.extent)
+  }
+
+  /** As `indexedBlock`, with the displacements in bytes. */
+  static hindexedBlock(blockLength: number, displacements: ArrayLike<number>, type: Datatype): Datatype {
+    return indexedBlock('Datatype.hindexedBlock', blockLength, displacements, type, 1)
+  }
+
+  /** Fields of any types. As in C, the extent is padded to a multiple of the widest element. */
+  static struct(fields: readonly StructField[]): Datatype {
+    const label = 'Datatype.struct: fields'
+    const types = each(fields, label, (field, name) => mapOf(field?.type, name))
+    const offsets = each(fields, label, ({ offset }, name) => integer(offset, `${name}.offset`))
+    const lengths = each(fields, label, ({ count = 1 }, name) => natural(count, `${name}.count`))
+    return new Datatype(TypeMap.derive({ count: 1, stride: 0, lengths, offsets, types }))
+  }
+
+  /** A box within a grid. Its extent is the whole grid's. */
+  static subarray(options: SubarrayOptions, type: Datatype): Datatype {
+    const call = 'Datatype.subarray'
+    let box = mapOf(type, call)
+    const [sizes, subsizes, starts] = (['sizes', 'subsizes', 'starts'] as const).map((name) =>
+      each(options?.[name], `${call}: ${name}`, natural),
+    )
+    const { order = 'C' } = options
+    if (!['C', 'F', 'Fortran'].includes(order)) refuse('ERR_ARG', `${call}: order`, "'C' or 'F'", order)
+    if (sizes.length === 0 || subsizes.length !== sizes.length || starts.length !== sizes.length) {
+      const lengths = `${sizes.length}, ${subsizes.length} and ${starts.length}`
+      throw new MpiError(
+        'ERR_ARG',
+        `${call}: sizes, subsizes and starts need an entry for each dimension, but have ${lengths}.`,
+      )
+    }
+    let [offset, stride] = [0, box.extent]
+    for (const d of order === 'C' ? [...sizes.keys()].reverse() : sizes.keys()) {
+      if (starts[d] + subsizes[d] > sizes[d]) {
+        const problem = `${subsizes[d]} items from ${starts[d]} do not fit in its size of ${sizes[d]}`
+        throw new MpiError('ERR_ARG', `${call}: in dimension ${d}, ${problem}.`)
+      }
+      box = strided(subsizes[d], stride, 1, box)
+      offset += starts[d] * stride
+      stride *= sizes[d]
+    }
+    return new Datatype(TypeMap.derive(single(box, offset), { lb: 0, extent: stride }))
+  }
+
+  /** The same data with other bounds, in bytes: consecutive items then lie `extent` apart. */
+  resized(lb: number, extent: number): Datatype {
+    const bounds = { lb: integer(lb, 'resized: lb'), extent: integer(extent, 'resized: extent') }
+    return new Datatype(TypeMap.derive(single(this.map, 0), bounds))
+  }
+}
+
+function single(type: TypeMap, offset: number): Description {
+  return { count: 1, stride: 0, lengths: [1], offsets: [offset], types: [type] }
+}
+
+function strided(count: number, stride: number, length: number, type: TypeMap): TypeMap {
+  return TypeMap.derive({ count, stride, lengths: [length], offsets: [0], types: [type] })
+}
+
+function vector(call: string, count: number, length: number, stride: number, type: Datatype, unit: number): Datatype {
+  const map = mapOf(type, call)
+  const bytes = integer(stride, `${call}: stride`) * unit
+  return new Datatype(strided(natural(count, `${call}: count`), bytes, natural(length, `${call}: blockLength`), map))
+}
+
+function indexed(
+  call: string,
+  blockLengths: ArrayLike<number>,
+  places: ArrayLike<number>,
+  type: Datatype,
+  unit: number,
+): Datatype {
+  const types = [mapOf(type, call)]
+  const offsets = each(places, `${call}: displacements`, (place, name) => integer(place, name) * unit)
+  const lengths = each(blockLengths, `${call}: blockLengths`, natural)
+  if (lengths.length !== offsets.length) {
+    const problem = `got ${lengths.length} block lengths and ${offsets.length} displacements`
+    throw new MpiError('ERR_ARG', `${call} ${problem}. Pass one of each for every block.`)
+  }
+  return new Datatype(TypeMap.derive({ count: 1, stride: 0, lengths, offsets, types }))
+}
+
+function indexedBlock(call: string, length: number, places: ArrayLike<number>, type: Datatype, unit: number): Datatype {
+  natural(length, `${call}: blockLength`)
+  return indexed(
+    call,
+    each(places, `${call}: displacements`, () => length),
+    places,
+    type,
+    unit,
+  )
+}
+
+/** A checked copy, so that the caller may reuse its array. */
+function each<T, R>(values: ArrayLike<T>, name: string, check: (value: T, name: string) => R): R[] {
+  if (typeof values !== 'object' || !Number.isInteger(values?.length)) refuse('ERR_ARG', name, 'an array', values)
+  if (values.length > MAX_BLOCKS) refuse('ERR_COUNT', `${name}.length`, `at most ${MAX_BLOCKS}`, values.length)
+  return Array.from(values, (value, i) => check(value, `${name}[${i}]`))
+}
+
+/** @internal */
+export function mapOf(type: unknown, call: string): TypeMap {
+  if (type instanceof Datatype) return type.map
+  throw new MpiError('ERR_TYPE', `${call} needs a datatype, such as FLOAT64, but got ${describeValue(type)}.`)
+}
+
+/** @internal */
+export function integer(value: number, name: string): number {
+  if (!Number.isSafeInteger(value)) refuse('ERR_ARG', name, 'an integer', value)
+  return value
+}
+
+/** @internal */
+export function natural(value: number, name: string): number {
+  if (!Number.isSafeInteger(value) || value < 0) refuse('ERR_COUNT', name, 'an integer of 0 or more', value)
+  return value
+}
+
+function refuse(code: ErrorCode, name: string, expected: string, value: unknown): never {
+  throw new MpiError(code, `${name} must be ${expected}, but is ${describeValue(value)}.`)
+}
+
+/** @internal The predefined type of each kind. */
+export const REAL_TYPES: readonly Datatype[] = ELEMENTS.map((_, kind) => new Datatype(TypeMap.basic(kind, 'real')))
+
+/** Bytes, which match any type on the other side. */
+export const UINT8: Datatype = REAL_TYPES[0]
+export const INT8: Datatype = REAL_TYPES[1]
+export const UINT16: Datatype = REAL_TYPES[2]
+export const INT16: Datatype = REAL_TYPES[3]
+export const UINT32: Datatype = REAL_TYPES[4]
+export const INT32: Datatype = REAL_TYPES[5]
+export const UINT64: Datatype = REAL_TYPES[6]
+export const INT64: Datatype = REAL_TYPES[7]
+export const FLOAT32: Datatype = REAL_TYPES[8]
+export const FLOAT64: Datatype = REAL_TYPES[9]
+/** A real and an imaginary part, interleaved in a `Float32Array`. */
+export const COMPLEX64: Datatype = new Datatype(TypeMap.basic(FLOAT32.map.sequence.kind, 'complex'))
+/** A real and an imaginary part, interleaved in a `Float64Array`. */
+export const COMPLEX128: Datatype = new Datatype(TypeMap.basic(FLOAT64.map.sequence.kind, 'complex'))

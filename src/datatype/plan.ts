@@ -1,0 +1,98 @@
+// A plan is a shape as flat integers, which any thread can follow. It is a tree of nodes. A node is a series of
+// items, and item i holds each of the node's entries in turn, at `offset + i × stride` from the node's origin. A
+// node does not know how many items it has: whoever walks it says how many bytes. The root's origin is address 0.
+import { addressOf } from './libc.ts'
+import type { Shape } from './shape.ts'
+
+// A node's header.
+export const ENTRIES = 0
+/** The packed size of an item. */
+export const ITEM_BYTES = 1
+/** The runs in an item. */
+export const ITEM_RUNS = 2
+/** The size of every entry, if they have one size; else 0. */
+export const RUN_BYTES = 3
+/** How many entries are runs at stride 0. If all are, the node is a table. */
+export const FIXED_RUNS = 4
+export const HEADER = 5
+
+// Then come its columns, each with a word for every entry.
+export const OFFSETS = 0
+export const STRIDES = 1
+/** Where the entry ends within the packed item. */
+export const ENDS = 2
+/** The address of the entry's own node, or 0 for a run. */
+export const CHILDREN = 3
+const COLUMNS = 4
+
+// Small nodes share slabs: a fresh array lives on the JavaScript heap, and costs 250 ns to give an address.
+const SLAB_BYTES = 16384
+let slab = new ArrayBuffer(0)
+let slabUsed = SLAB_BYTES
+
+/** A node whose entries must then be set in order. It is valid while their shapes are held. */
+export function createNode(entries: number): Float64Array {
+  const words = HEADER + COLUMNS * entries
+  const node = words * 8 > SLAB_BYTES / 4 ? new Float64Array(words) : takeFromSlab(words)
+  node[ENTRIES] = entries
+  return node
+}
+
+function takeFromSlab(words: number): Float64Array {
+  if (slabUsed + words * 8 > SLAB_BYTES) {
+    slab = new ArrayBuffer(SLAB_BYTES)
+    slabUsed = 0
+  }
+  const node = new Float64Array(slab, slabUsed, words)
+  slabUsed += words * 8
+  return node
+}
+
+export function setEntry(node: Float64Array, entry: number, offset: number, stride: number, shape: Shape): void {
+  if (shape.form !== 'run' && shape.node === undefined) {
+    shape.node = nodeOf(shape, 0)
+    shape.nodeAddress = addressOf(shape.node)
+  }
+  writeEntry(node, entry, offset, stride, shape, shape.nodeAddress)
+}
+
+/** An entry that is a whole plan, which visits the memory of `shape` in an order of its own. */
+export function setPlanEntry(node: Float64Array, entry: number, shape: Shape, plan: Float64Array): void {
+  writeEntry(node, entry, 0, 0, shape, addressOf(plan))
+}
+
+function writeEntry(
+  node: Float64Array,
+  entry: number,
+  offset: number,
+  stride: number,
+  shape: Shape,
+  child: number,
+): void {
+  const entries = node[ENTRIES]
+  node[ITEM_BYTES] += shape.bytes
+  node[ITEM_RUNS] += shape.runs
+  node[RUN_BYTES] = entry === 0 || node[RUN_BYTES] === shape.bytes ? shape.bytes : 0
+  if (child === 0 && stride === 0) node[FIXED_RUNS]++
+  node[HEADER + OFFSETS * entries + entry] = offset
+  node[HEADER + STRIDES * entries + entry] = stride
+  node[HEADER + ENDS * entries + entry] = node[ITEM_BYTES]
+  node[HEADER + CHILDREN * entries + entry] = child
+}
+
+function nodeOf(shape: Shape, origin: number): Float64Array {
+  const node = createNode(shape.form === 'list' ? shape.children.length : 1)
+  if (shape.form === 'list') {
+    for (let i = 0; i < shape.children.length; i++) setEntry(node, i, origin + shape.offsets[i], 0, shape.children[i])
+  } else if (shape.form === 'repeat') setEntry(node, 0, origin, shape.stride, shape.child)
+  else setEntry(node, 0, origin, 0, shape)
+  return node
+}
+
+/** The plan of a shape whose origin is at `address`. It takes constant time once the shape has been planned. */
+export function planOf(shape: Shape, address: number): Float64Array {
+  if (shape.form !== 'list') return nodeOf(shape, address)
+  const root = createNode(1)
+  setEntry(root, 0, address, 0, shape)
+  return root
+}

@@ -1,0 +1,173 @@
+import { types } from 'node:util'
+import { callError, current, describeValue, MpiError } from '../errors.ts'
+import { type Datatype, integer, mapOf, natural, REAL_TYPES, UINT16 } from './datatype.ts'
+import { ACCESS, BYTES, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
+import { Layout } from './layout.ts'
+import { addressOf } from './libc.ts'
+import type { Placed, Shape } from './shape.ts'
+import { TypeMap } from './type-map.ts'
+
+/** Any typed array or Node `Buffer`. */
+export type AnyTypedArray = TypedArray | (ArrayBufferView & ArrayLike<number>)
+
+/** Moves as 16-bit words, and has no arithmetic. */
+const FLOAT16 = TypeMap.basic(UINT16.map.sequence.kind, 'none')
+
+/** `count` items of a datatype within one array. */
+export class View extends Layout {
+  /** @internal */
+  readonly array: TypedArray
+  /** @internal */
+  readonly type: TypeMap
+  /** @internal */
+  readonly count: number
+  /** @internal The first item's origin, in bytes from the array's start. */
+  readonly origin: number
+  readonly #arrayKind: Kind
+  readonly #shape: Shape
+
+  /** @internal */
+  constructor(array: TypedArray, arrayKind: Kind, type: TypeMap, count: number, origin: number) {
+    const shape = type.items(count)
+    const start = origin + type.placed.offset
+    const available = ACCESS[arrayKind].byteLength(array)
+    if (available === 0) checkAttached(array)
+    if (shape.bytes > 0 && (start + shape.low < 0 || start + shape.high > available)) {
+      const advice =
+        start + shape.low < 0 ? 'Move the origin with the fourth argument' : 'Pass a longer array or fewer items'
+      const reach = `${count} of this datatype ${count === 1 ? 'reaches' : 'reach'} from byte ${start + shape.low} to ${start + shape.high}`
+      throw new MpiError('ERR_BUFFER', `view: ${reach}, outside an array of ${available} bytes. ${advice}.`)
+    }
+    const { sequence } = type
+    const whole = sequence.kind === arrayKind && shape.bytes === available
+    const dense = shape.form !== 'run' ? undefined : whole ? array : alias(array, sequence.kind, start, shape.bytes)
+    super(shape.bytes, sequence, Math.max(sequence.bytes, 1), dense)
+    this.array = array
+    this.type = type
+    this.count = count
+    this.origin = origin
+    this.#arrayKind = arrayKind
+    this.#shape = shape
+  }
+
+  /** @internal */
+  get arrays(): readonly TypedArray[] {
+    return [this.array]
+  }
+
+  /** @internal Items `start` to `end`. */
+  slice(start: number, end: number): View {
+    return new View(this.array, this.#arrayKind, this.type, end - start, this.origin + start * this.type.extent)
+  }
+
+  /** @internal */
+  checkIntact(): void {
+    const needed = this.origin + this.type.placed.offset + this.#shape.high
+    if (this.bytes === 0 || ACCESS[this.#arrayKind].byteLength(this.array) >= needed) return
+    checkAttached(this.array)
+    throw callError('ERR_BUFFER', 'got a layout whose array has shrunk since it was made. Make the layout again.')
+  }
+
+  /** @internal */
+  protected locate(): Placed {
+    return { offset: addressOf(this.array) + this.origin + this.type.placed.offset, shape: this.#shape }
+  }
+}
+
+/**
+ * `count` items of `datatype`, from the array's first element, or from element `origin` for a type that reaches
+ * backwards. `count` may be left out for a predefined type, which fills the array, and where just one item fits.
+ */
+export function view(array: AnyTypedArray, datatype: Datatype, count?: number, origin = 0): View {
+  let plain = array as TypedArray
+  let kind = kindOf(array)
+  if (kind === NOT_AN_ARRAY) {
+    current.call = 'view'
+    plain = viewOfWhole(array).array
+    kind = kindOf(plain)
+  }
+  const type = mapOf(datatype, 'view')
+  const held = type.sequence.kind
+  if (held !== kind && held !== BYTES && kind !== BYTES) {
+    const problem = `the datatype holds ${ELEMENTS[held].name}, but the array holds ${ELEMENTS[kind].name}`
+    throw new MpiError('ERR_TYPE', `view: ${problem}. To reinterpret memory, pass a Uint8Array over it.`)
+  }
+  const start = integer(origin, 'view: origin') * (1 << ELEMENTS[kind].shift)
+  const items = count === undefined ? impliedCount(type, start, ACCESS[kind].byteLength(plain)) : count
+  return new View(plain, kind, type, natural(items, 'view: count'), start)
+}
+
+function impliedCount(type: TypeMap, origin: number, available: number): number {
+  if (type.description === undefined) {
+    const count = (available - origin) / type.extent
+    if (count < 0 || Number.isInteger(count)) return count < 0 ? 1 : count
+    throw new MpiError(
+      'ERR_COUNT',
+      `view: ${available - origin} bytes are not a whole number of ${type.extent}-byte items. Pass a count.`,
+    )
+  }
+  const low = origin + type.trueLb + Math.min(type.extent, 0)
+  const high = origin + type.trueLb + type.trueExtent + Math.max(type.extent, 0)
+  if (type.sequence.bytes === 0 || low < 0 || high > available) return 1
+  throw new MpiError('ERR_COUNT', 'view: more than one item of this datatype fits in the array. Pass a count.')
+}
+
+/** Part of an array's memory as an array of `kind`, if it is aligned for that. */
+function alias(array: TypedArray, kind: Kind, start: number, bytes: number): TypedArray | undefined {
+  const { Type, shift } = ELEMENTS[kind]
+  const offset = bytes === 0 ? 0 : array.byteOffset + start
+  return offset % (1 << shift) === 0 ? new Type(array.buffer, offset, bytes / (1 << shift)) : undefined
+}
+
+/** Any buffer argument as a layout. */
+export function layoutOf(buffer: unknown): Layout {
+  if (!(buffer instanceof Layout)) return viewOfWhole(buffer)
+  buffer.checkIntact()
+  return buffer
+}
+
+function viewOfWhole(buffer: unknown): View {
+  const kind = kindOf(buffer)
+  const array = buffer as TypedArray
+  if (kind !== NOT_AN_ARRAY) return new View(array, kind, REAL_TYPES[kind].map, array.length, 0)
+  if (!types.isTypedArray(buffer)) {
+    throw callError(
+      'ERR_BUFFER',
+      `needs a typed array, such as a Float64Array, but got ${describeValue(buffer)}.${adviceFor(buffer)}`,
+    )
+  }
+  checkAttached(array)
+  // What is left is a Uint8ClampedArray or a Float16Array.
+  const type = array.BYTES_PER_ELEMENT === 1 ? REAL_TYPES[BYTES].map : FLOAT16
+  const plain = alias(array, type.sequence.kind, 0, array.byteLength) as TypedArray
+  return new View(plain, type.sequence.kind, type, array.length, 0)
+}
+
+function adviceFor(value: unknown): string {
+  if (value instanceof Layout) return ' A layout cannot be viewed again: nest the datatypes instead.'
+  if (value === null || value === undefined) return ' Only a buffer that this rank does not use may be null.'
+  if (types.isAnyArrayBuffer(value)) return ' Wrap it: new Uint8Array(buffer).'
+  if (types.isDataView(value)) return ' Pass its bytes: new Uint8Array(data.buffer, data.byteOffset, data.byteLength).'
+  const convert = Array.isArray(value) ? 'Convert it with Float64Array.from(list), or use' : 'Use'
+  return ` ${convert} comm.values, which moves any value.`
+}
+
+export function isDetached(array: TypedArray): boolean {
+  if (array.length > 0) return false
+  try {
+    // Node 20 has no ArrayBuffer.prototype.detached, but every method of a detached array throws.
+    array.at(0)
+    return false
+  } catch {
+    return true
+  }
+}
+
+export function checkAttached(array: TypedArray): void {
+  if (isDetached(array)) {
+    throw callError(
+      'ERR_BUFFER',
+      'got a detached array, whose memory was transferred away. Pass one that is still attached.',
+    )
+  }
+}
