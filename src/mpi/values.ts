@@ -1,0 +1,182 @@
+import type { Collective } from '../coll/call.ts'
+import { ANY_SOURCE, ANY_TAG, type Context, type Operation, PROC_NULL } from '../engine/engine.ts'
+import { COMPLETED } from '../engine/operation.ts'
+import { callError, current, describeValue } from '../errors.ts'
+import { MAX, MIN, type Op, PROD, SUM } from '../op/op.ts'
+import { ValueCollective } from '../values/collectives.ts'
+import { decode } from '../values/decoder.ts'
+import { combinerFor } from '../values/operations.ts'
+import { Arrival, open, receiveEncoded, sendValue, startValue } from '../values/transport.ts'
+import { checkRoot } from './checks.ts'
+import type { BlockingCollectives } from './collectives.ts'
+import { MpiRequest } from './request.ts'
+
+/** A function of two values, the first from the lower ranks, or a predefined operation. */
+export type ValueOp<T> = Op | ((a: T, b: T) => T)
+
+/** A literal's type, widened, since a reduction seldom gives its operand back. */
+type Reduced<T> = T extends number ? number : T extends bigint ? bigint : T extends boolean ? boolean : T
+
+export interface Received<T> {
+  readonly value: T
+  readonly source: number
+  readonly tag: number
+}
+
+const operand = new Float64Array(1)
+const outcome = new Float64Array(1)
+
+/** Whether the typed collective computes just what the operation does to values. */
+function isPlainNumber(value: unknown, op: unknown): boolean {
+  if (op === SUM || op === PROD) return typeof value === 'number' || typeof value === 'boolean'
+  return typeof value === 'number' && (op === MIN || op === MAX)
+}
+
+/**
+ * Messages and collectives for whatever `structuredClone` can copy, and instances of classes given to
+ * `registerClass`. Results are copies, and no call changes its argument. A rank that gets no result gets `undefined`.
+ */
+export class Values {
+  /** @internal */
+  readonly comm: BlockingCollectives
+
+  /** @internal */
+  constructor(comm: BlockingCollectives) {
+    this.comm = comm
+  }
+
+  /** Sends a copy. Like `comm.send`, it may wait for the receive. */
+  send(value: unknown, dest: number, tag = 0): void {
+    const context = this.comm.enterSend('values.send', dest, tag)
+    if (dest !== PROC_NULL) sendValue(context, value, dest, tag)
+  }
+
+  /** Receives the oldest value that matches, whatever its size. */
+  recv<T = unknown>(source: number = ANY_SOURCE, tag: number = ANY_TAG): T {
+    const context = this.comm.enterReceive('values.recv', source, tag)
+    return (source === PROC_NULL ? undefined : open(receiveEncoded(context, source, tag))) as T
+  }
+
+  /** As `recv`, and says which message it was. */
+  recvWithStatus<T = unknown>(source: number = ANY_SOURCE, tag: number = ANY_TAG): Received<T> {
+    const context = this.comm.enterReceive('values.recvWithStatus', source, tag)
+    if (source === PROC_NULL) return { value: undefined as T, source, tag: ANY_TAG }
+    const arrival = receiveEncoded(context, source, tag)
+    const { source: sender, tag: sentTag } = arrival
+    return { value: open(arrival) as T, source: sender, tag: sentTag }
+  }
+
+  /** Starts sending the value as it is now; it may be changed at once. */
+  isend(value: unknown, dest: number, tag = 0): MpiRequest<void> {
+    const context = this.comm.enterSend('values.isend', dest, tag)
+    return request(context, () => (dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag)), () => {})
+  }
+
+  /** Starts a `recv`. The request's result is the value. */
+  irecv<T = unknown>(source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<T> {
+    const context = this.comm.enterReceive('values.irecv', source, tag)
+    const arrival = new Arrival()
+    return request(
+      context,
+      () => (source === PROC_NULL ? COMPLETED : context.irecvValue(arrival.reader, source, tag, false)),
+      ({ cancelled }) => (cancelled || source === PROC_NULL ? undefined : decode(arrival)) as T,
+    )
+  }
+
+  /** Every rank gets the root's value. */
+  bcast<T>(value: T | undefined, root = 0): T {
+    return this.#collective('bcast', root).bcast(value) as T
+  }
+
+  /** The root gets every rank's value, in rank order. */
+  gather<T>(value: T, root = 0): T[] | undefined {
+    return this.#collective('gather', root).gather(value) as T[] | undefined
+  }
+
+  /** Rank `r` gets the root's `values[r]`. */
+  scatter<T>(values: readonly T[] | null | undefined, root = 0): T {
+    if (this.comm.rank === root) this.#checkOneEach('values.scatter', values)
+    return this.#collective('scatter', root).scatter(values as T[]) as T
+  }
+
+  /** Every rank gets every rank's value, in rank order. */
+  allgather<T>(value: T): T[] {
+    return this.#collective('allgather', 0).allgather(value) as T[]
+  }
+
+  /** Rank `j` gets each rank's `values[j]`, in rank order. */
+  alltoall<T>(values: readonly T[]): T[] {
+    this.#checkOneEach('values.alltoall', values)
+    return this.#collective('alltoall', 0).alltoall(values) as T[]
+  }
+
+  /** The root gets all ranks' values, combined in rank order. */
+  reduce<T>(value: T, op: ValueOp<T>, root = 0): Reduced<T> | undefined {
+    return this.#reduction('reduce', value, op, root, this.comm.rank === root) as Reduced<T> | undefined
+  }
+
+  /** As `reduce`, for every rank. */
+  allreduce<T>(value: T, op: ValueOp<T>): Reduced<T> {
+    return this.#reduction('allreduce', value, op, 0, true) as Reduced<T>
+  }
+
+  /** Rank `r` gets the values of ranks 0 to `r`, combined. */
+  scan<T>(value: T, op: ValueOp<T>): Reduced<T> {
+    return this.#reduction('scan', value, op, 0, true) as Reduced<T>
+  }
+
+  /** Rank `r` gets the values of ranks 0 to `r − 1`, combined. */
+  exscan<T>(value: T, op: ValueOp<T>): Reduced<T> | undefined {
+    return this.#reduction('exscan', value, op, 0, this.comm.rank > 0) as Reduced<T> | undefined
+  }
+
+  #reduction(name: 'reduce' | 'allreduce' | 'scan' | 'exscan', value: unknown, op: unknown, root: number, gets: boolean): unknown {
+    const { comm } = this
+    if (isPlainNumber(value, op)) {
+      operand[0] = value as number
+      this.#enter(name)
+      comm.run(comm.invocation[name](operand, outcome, op, root))
+      return gets ? outcome[0] : undefined
+    }
+    this.#enter(name)
+    const combine = combinerFor(op, value)
+    const collective = this.#collective(name, root)
+    return name === 'scan' || name === 'exscan' ? collective.scan(value, combine, name === 'exscan') : collective[name](value, combine)
+  }
+
+  #enter(name: keyof typeof CALL_NAMES): Context {
+    const context = this.comm.enter(CALL_NAMES[name])
+    if (context.peers === context.members) return context
+    throw callError('ERR_COMM', 'is not defined on an intercommunicator. Call merge() first.')
+  }
+
+  #collective(name: keyof typeof CALL_NAMES, root: number): ValueCollective {
+    const context = this.#enter(name)
+    checkRoot(root, this.comm.size)
+    return new ValueCollective(context, name, root, this.comm.collectives.nextTag())
+  }
+
+  #checkOneEach(call: string, values: unknown): void {
+    const { size } = this.comm
+    if (Array.isArray(values) && values.length === size) return
+    current.call = call
+    const got = Array.isArray(values) ? values.length : describeValue(values)
+    throw callError('ERR_COUNT', `needs an array of ${size} values, one for each rank, but got ${got}.`)
+  }
+}
+
+const CALL_NAMES = {
+  bcast: 'values.bcast',
+  gather: 'values.gather',
+  scatter: 'values.scatter',
+  allgather: 'values.allgather',
+  alltoall: 'values.alltoall',
+  reduce: 'values.reduce',
+  allreduce: 'values.allreduce',
+  scan: 'values.scan',
+  exscan: 'values.exscan',
+} satisfies Partial<Record<Collective, string>>
+
+function request<T>({ engine }: Context, begin: () => Operation, result: (operation: Operation) => T): MpiRequest<T> {
+  return new MpiRequest({ call: current.call, engine, regions: [], begin, result }, false)
+}

@@ -1,0 +1,143 @@
+import type { Collective } from '../coll/call.ts'
+import { Fingerprint } from '../coll/fingerprint.ts'
+import type { Context, Operation } from '../engine/engine.ts'
+import type { Encoded } from './format.ts'
+import { clone, complete, decodeCopy, encode, open, receiveEncoded, recycle, startEncoded } from './transport.ts'
+
+/** Up to this many ranks, each sends straight to each. */
+const FLAT_RANKS = 16
+
+export type Combine = (lower: unknown, higher: unknown) => unknown
+
+/** One collective on values. Sizes are unknown until the messages arrive, so these are not schedules. */
+export class ValueCollective {
+  readonly #channel: Context
+  readonly #fingerprint: Fingerprint
+  readonly #tag: number
+  readonly #rank: number
+  readonly #size: number
+  readonly #root: number
+
+  constructor(context: Context, collective: Collective, root: number, tag: number) {
+    this.#channel = context.internal()
+    this.#fingerprint = new Fingerprint({ collective, values: true, root, bytes: 0, blocking: true, op: undefined })
+    this.#tag = tag
+    this.#rank = context.rank
+    this.#size = context.members.length
+    this.#root = root
+  }
+
+  /** A binomial tree, whose inner ranks pass the message on before they decode it. */
+  bcast(value: unknown): unknown {
+    const size = this.#size
+    const place = (this.#rank - this.#root + size) % size
+    const reach = place === 0 ? 2 ** Math.ceil(Math.log2(size)) : place & -place
+    const passOn = (encoded: Encoded): Operation[] => {
+      const sends: Operation[] = []
+      for (let step = reach >> 1; step > 0; step >>= 1) {
+        if (place + step < size) sends.push(this.#start(encoded, (this.#rank + step) % size))
+      }
+      return sends
+    }
+    if (place === 0) return this.#whileSending(value, passOn, decodeCopy)
+    const arrival = receiveEncoded(this.#marked(), (this.#rank - reach + size) % size, this.#tag)
+    this.#complete(passOn(arrival))
+    return open(arrival)
+  }
+
+  gather(value: unknown): unknown[] | undefined {
+    if (this.#rank === this.#root) return this.#fromEach(() => clone(value))
+    return this.#send(value, this.#root)
+  }
+
+  scatter(values: readonly unknown[]): unknown {
+    if (this.#rank !== this.#root) return this.#receive(this.#root)
+    return this.#whileScattering(values, decodeCopy)
+  }
+
+  allgather(value: unknown): unknown[] {
+    if (this.#size > FLAT_RANKS) return this.bcast(this.gather(value)) as unknown[]
+    return this.#whileSending(
+      value,
+      (encoded) => this.#toEach(() => encoded),
+      (encoded) => this.#fromEach(() => decodeCopy(encoded)),
+    )
+  }
+
+  alltoall(values: readonly unknown[]): unknown[] {
+    return this.#whileScattering(values, (own) => this.#fromEach(() => decodeCopy(own)))
+  }
+
+  /** Folds from the left, so that the operation need not even be associative. It gets copies, which it may change. */
+  reduce(value: unknown, combine: Combine): unknown {
+    if (this.#rank !== this.#root) return this.#send(value, this.#root)
+    const valueOfRank = (rank: number): unknown => (rank === this.#rank ? clone(value) : this.#receive(rank))
+    let result = valueOfRank(0)
+    for (let rank = 1; rank < this.#size; rank++) result = combine(result, valueOfRank(rank))
+    return result
+  }
+
+  allreduce(value: unknown, combine: Combine): unknown {
+    return this.bcast(this.reduce(value, combine))
+  }
+
+  /** A chain, for the same reason. */
+  scan(value: unknown, combine: Combine, exclusive: boolean): unknown {
+    const first = this.#rank === 0
+    const last = this.#rank === this.#size - 1
+    const own = clone(value)
+    const before = first ? undefined : this.#receive(this.#rank - 1)
+    if (exclusive && last) return before
+    const through = first ? own : combine(exclusive ? clone(before) : before, own)
+    if (!last) this.#send(through, this.#rank + 1)
+    return exclusive ? before : through
+  }
+
+  #marked(): Context {
+    this.#fingerprint.mark(this.#channel)
+    return this.#channel
+  }
+
+  #start(encoded: Encoded, dest: number): Operation {
+    return startEncoded(this.#marked(), encoded, dest, this.#tag)
+  }
+
+  #complete(sends: readonly Operation[]): void {
+    for (const send of sends) complete(this.#channel, send)
+  }
+
+  #send(value: unknown, dest: number): undefined {
+    return this.#whileSending(value, (encoded) => [this.#start(encoded, dest)], () => undefined)
+  }
+
+  #receive(source: number): unknown {
+    return open(receiveEncoded(this.#marked(), source, this.#tag))
+  }
+
+  #toEach(encodedFor: (dest: number) => Encoded): Operation[] {
+    return this.#channel.members.flatMap((_, dest) => (dest === this.#rank ? [] : [this.#start(encodedFor(dest), dest)]))
+  }
+
+  #fromEach(own: () => unknown): unknown[] {
+    return this.#channel.members.map((_, source) => (source === this.#rank ? own() : this.#receive(source)))
+  }
+
+  #whileSending<T>(value: unknown, start: (encoded: Encoded) => Operation[], meanwhile: (encoded: Encoded) => T): T {
+    const encoded = encode(value)
+    const sends = start(encoded)
+    const result = meanwhile(encoded)
+    this.#complete(sends)
+    recycle(encoded)
+    return result
+  }
+
+  /** Encodes all before it sends any, so that a value that cannot travel leaves nothing half done. */
+  #whileScattering<T>(values: readonly unknown[], meanwhile: (own: Encoded) => T): T {
+    const encoded = Array.from(values, encode)
+    const sends = this.#toEach((dest) => encoded[dest])
+    const result = meanwhile(encoded[this.#rank])
+    this.#complete(sends)
+    encoded.forEach(recycle)
+    return result
+  }
+}

@@ -1,0 +1,100 @@
+// Objects with the same keys share a record type. One that recurs gets code of its own, in which V8 sees fixed
+// property names: that is several times faster than a loop over the keys.
+import { specialize } from '../datatype/element.ts'
+
+/** An object with more keys is a dictionary, whose keys are unlikely to recur. */
+export const MAX_RECORD_KEYS = 32
+const USES_BEFORE_COMPILING = 32
+const MAX_TYPES = 4096
+const MAX_TYPES_WITH_ONE_FIRST_KEY = 16
+
+export type Fields = Record<string, unknown>
+
+interface Sink {
+  write(value: unknown): void
+}
+
+interface Source {
+  read(): unknown
+  remember<T>(object: T): T
+}
+
+/** Sets a property as an object literal would, even one named `__proto__`. */
+export function define(object: object, key: string, value: unknown, enumerable = true): void {
+  if (enumerable && key !== '__proto__') (object as Fields)[key] = value
+  else Object.defineProperty(object, key, { value, enumerable, writable: true, configurable: true })
+}
+
+export class RecordType {
+  readonly keys: readonly string[]
+  /** The keys as JSON. */
+  readonly signature: string
+  /** Which encoding last met it, and its index there. */
+  lastEncoding = -1
+  index = 0
+  #uses = 0
+
+  constructor(keys: readonly string[], signature: string) {
+    this.keys = keys
+    this.signature = signature
+  }
+
+  write: (object: Fields, sink: Sink) => void = (object, sink) => {
+    this.#use()
+    for (const key of this.keys) sink.write(object[key])
+  }
+
+  read: (source: Source) => Fields = (source) => {
+    this.#use()
+    const object = source.remember({})
+    for (const key of this.keys) define(object, key, source.read())
+    return object
+  }
+
+  #use(): void {
+    if (++this.#uses !== USES_BEFORE_COMPILING || this.keys.includes('__proto__')) return
+    const names = this.keys.map((key) => JSON.stringify(key))
+    const each = (code: (name: string) => string): string => names.map(code).join('')
+    this.write = specialize('write', `(object, sink) => { ${each((name) => `sink.write(object[${name}]);`)} }`)
+    this.read = specialize(
+      'read',
+      `(source) => {
+        const object = source.remember({ ${each((name) => `${name}: undefined,`)} })
+        ${each((name) => `object[${name}] = source.read();`)}
+        return object
+      }`,
+    )
+  }
+}
+
+const bySignature = new Map<string, RecordType>()
+const byFirstKey = new Map<string | undefined, RecordType[]>()
+
+export function recordTypeNamed(signature: string): RecordType {
+  let type = bySignature.get(signature)
+  if (type === undefined) {
+    if (bySignature.size === MAX_TYPES) {
+      bySignature.clear()
+      byFirstKey.clear()
+    }
+    const keys = JSON.parse(signature)
+    // A string of its own: the one given is a slice, which would keep its whole message's text alive.
+    type = new RecordType(keys, JSON.stringify(keys))
+    bySignature.set(type.signature, type)
+  }
+  return type
+}
+
+function sameKeys(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false
+  for (let i = 1; i < a.length; i++) if (a[i] !== b[i]) return false
+  return true
+}
+
+export function recordTypeOf(keys: readonly string[]): RecordType {
+  const candidates = byFirstKey.get(keys[0]) ?? []
+  for (let i = 0; i < candidates.length; i++) if (sameKeys(candidates[i].keys, keys)) return candidates[i]
+  const type = recordTypeNamed(JSON.stringify(keys))
+  byFirstKey.set(keys[0], [type, ...candidates.slice(0, MAX_TYPES_WITH_ONE_FIRST_KEY - 1)])
+  return type
+}

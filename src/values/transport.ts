@@ -1,0 +1,135 @@
+// Values as messages.
+import { span } from '../datatype/forms.ts'
+import { Region } from '../datatype/region.ts'
+import type { Context, Operation, Parcel, Reader } from '../engine/engine.ts'
+import { COMPLETED } from '../engine/operation.ts'
+import { decode } from './decoder.ts'
+import { Encoder } from './encoder.ts'
+import { type Encoded, headBytes, LARGE_BYTES, TABLE_AT, TOKENS_AT, viewOf } from './format.ts'
+
+/** A head that has grown past this is not kept for the next value. */
+const KEPT_HEAD_BYTES = 4 * 2 ** 20
+const NO_LARGE: Uint8Array[] = []
+const piece = new Region()
+
+let spareEncoder: Encoder | undefined
+
+/** Encodes a value that must not change until `recycle`. */
+export function encode(value: unknown): Encoder {
+  const encoder = spareEncoder ?? new Encoder()
+  spareEncoder = undefined
+  return encoder.encode(value)
+}
+
+export function recycle(encoder: Encoder): void {
+  encoder.begin()
+  if (encoder.head.length <= KEPT_HEAD_BYTES) spareEncoder = encoder
+}
+
+function copyOf(bytes: Uint8Array): Uint8Array {
+  const copy = Buffer.allocUnsafeSlow(bytes.length)
+  copy.set(bytes)
+  return copy
+}
+
+/** Decodes without taking over the large buffers. */
+export function decodeCopy({ head, view, large }: Encoded): unknown {
+  return decode({ head, view, large: large.map(copyOf) })
+}
+
+export function clone<T>(value: T): T {
+  if (typeof value === 'number' || typeof value === 'string') return value
+  const encoded = encode(value)
+  const copy = decodeCopy(encoded)
+  recycle(encoded)
+  return copy as T
+}
+
+/** The encoded value must last until the operation completes. */
+export function startEncoded(context: Context, encoded: Encoded, dest: number, tag: number): Operation {
+  const { head, large } = encoded
+  if (large.length === 0) piece.slice(piece.bind(head), 0, headBytes(encoded))
+  else piece.bind(span(head.subarray(0, headBytes(encoded)), ...large))
+  const operation = context.isendValue(piece, dest, tag)
+  piece.release()
+  return operation
+}
+
+/** Starts sending the value as it is now. */
+export function startValue(context: Context, value: unknown, dest: number, tag: number): Operation {
+  const encoded = encode(value)
+  const whole = Buffer.concat([encoded.head.subarray(0, headBytes(encoded)), ...encoded.large])
+  recycle(encoded)
+  return context.isendValue(new Region().bind(whole), dest, tag)
+}
+
+export function complete(context: Context, operation: Operation): Operation {
+  if (operation !== COMPLETED) context.engine.wait(operation)
+  if (operation.error !== undefined) throw operation.error
+  return operation
+}
+
+export function sendValue(context: Context, value: unknown, dest: number, tag: number): void {
+  const encoded = encode(value)
+  complete(context, startEncoded(context, encoded, dest, tag))
+  recycle(encoded)
+}
+
+/** Takes a value's message, and keeps it until its next. Decoding, which may run the program's code, comes later. */
+export class Arrival implements Encoded {
+  head: Buffer
+  view: DataView
+  large: Uint8Array[] = NO_LARGE
+  source = 0
+  tag = 0
+  readonly #into = new Region()
+
+  constructor(room = 0) {
+    this.head = Buffer.allocUnsafe(room)
+    this.view = viewOf(this.head)
+  }
+
+  readonly reader: Reader = (parcel) => {
+    this.source = parcel.source
+    this.tag = parcel.tag
+    this.large = NO_LARGE
+    this.#readHead(parcel, parcel.bytes < LARGE_BYTES ? parcel.bytes : TOKENS_AT)
+    if (parcel.bytes < LARGE_BYTES) return
+    const end = headBytes(this)
+    this.#readHead(parcel, end)
+    this.large = []
+    for (let at = this.view.getUint32(TABLE_AT, true), offset = end; at < end; at += 8) {
+      const bytes = Buffer.allocUnsafeSlow(this.view.getFloat64(at, true))
+      parcel.read(this.#into.bind(bytes), offset)
+      this.large.push(bytes)
+      offset += bytes.length
+    }
+    this.#into.release()
+  }
+
+  #readHead(parcel: Parcel, bytes: number): void {
+    if (bytes > this.head.length) {
+      this.head = Buffer.allocUnsafe(bytes)
+      this.view = viewOf(this.head)
+    }
+    parcel.read(this.#into.slice(this.#into.bind(this.head), 0, bytes), 0)
+  }
+}
+
+let spareArrival: Arrival | undefined
+
+/** Blocks for a value's message. Give the arrival to `open`. */
+export function receiveEncoded(context: Context, source: number, tag: number): Arrival {
+  const arrival = spareArrival ?? new Arrival(LARGE_BYTES)
+  spareArrival = undefined
+  complete(context, context.irecvValue(arrival.reader, source, tag, true))
+  return arrival
+}
+
+/** Decodes it, and lets it be reused by the next blocking receive. */
+export function open(arrival: Arrival): unknown {
+  const value = decode(arrival)
+  arrival.large = NO_LARGE
+  if (arrival.head.length <= KEPT_HEAD_BYTES) spareArrival = arrival
+  return value
+}
