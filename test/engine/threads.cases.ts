@@ -1,0 +1,123 @@
+// What the threads engine promises beyond MPI.
+import assert from 'node:assert/strict'
+import { SUM, waitAll, world } from 'tsmpi'
+import { assertFails, assertSameBytes, patterned, pause } from '../support/assertions.ts'
+
+export const ranks = [2]
+export const engines = ['threads']
+export const mca = { threads_flood_limit: 2 ** 20 }
+
+const { rank } = world
+const other = 1 - rank
+
+/** Stays outside the library until a peer's copy has filled the array. */
+function awaitContents(array, expected) {
+  while (Buffer.compare(new Uint8Array(array.buffer), new Uint8Array(expected.buffer)) !== 0) pause(1)
+}
+
+export const cases = {
+  'a long transfer completes while its receiver computes'() {
+    for (const length of [2000, 20_000, 2_000_000]) {
+      for (const sendFirst of [false, true]) {
+        const data = patterned(Float64Array, length, length)
+        if (rank === 0) {
+          if (!sendFirst) pause(10)
+          world.send(new Int32Array(1), 1, 1)
+          world.send(data, 1, 2)
+        } else {
+          const got = new Float64Array(length)
+          if (sendFirst) pause(10)
+          const receive = world.irecv(got, 0, 2)
+          awaitContents(got, data)
+          assert.equal(receive.wait().count, length)
+          world.recv(new Int32Array(1), 0, 1)
+        }
+        world.barrier()
+      }
+    }
+  },
+
+  'a long transfer completes while its sender computes'() {
+    const data = patterned(Float64Array, 200_000, 1)
+    const got = new Float64Array(data.length)
+    if (rank === 0) {
+      const requests = [world.irecv(got, 1), world.isend(data, 1)]
+      awaitContents(got, data)
+      waitAll(requests)
+    } else {
+      world.recv(got, 0)
+      world.send(got, 0)
+    }
+    assertSameBytes(got, data)
+  },
+
+  'an offered receive takes an earlier short message first'() {
+    const [first, second] = [new Int32Array(50_000), new Int32Array(50_000)]
+    const receive = rank === 1 && world.irecv(first, 0)
+    world.barrier()
+    if (rank === 0) {
+      world.send(Int32Array.of(1), 1)
+      world.send(second.fill(2), 1)
+    } else {
+      pause(20)
+      assert.deepEqual([receive.wait().count, world.recv(second, 0).count, first[0], first[1]], [1, 50_000, 1, 0])
+    }
+  },
+
+  'cancelling races with matching, and exactly one wins'() {
+    const [out, got] = [new Int32Array(20_000), new Int32Array(20_000)]
+    for (let i = 0; i < 2000; i++) {
+      const request = rank === 0 ? world.isend(out.fill(i), 1, 9) : world.irecv(got, 0, 9)
+      for (let polls = (i >> (2 * rank)) % 4; polls > 0; polls--) request.test()
+      request.cancel()
+      request.wait()
+      const [sendCancelled, receiveCancelled] = world.values.allgather(request.cancelled)
+      assert.equal(sendCancelled, receiveCancelled)
+      if (rank === 1) assert.equal(got[19_999] === i && i > 0, !receiveCancelled && i > 0)
+    }
+  },
+
+  'a flood is held back, and then all arrives'() {
+    const data = new Float64Array(128)
+    if (rank === 0) {
+      let sent = 0
+      let send = world.isend(data, 1)
+      for (let tries = 0; tries < 50; ) {
+        if (send.test()) send = world.isend(data.fill(++sent), 1)
+        else if (++tries) pause(1)
+        assert.ok(sent < 2000, 'the sender ran ahead without limit')
+      }
+      world.values.send(sent, 1, 1)
+      send.wait()
+    } else {
+      const sent = world.values.recv(0, 1)
+      for (let i = 0; i <= sent; i++) assert.equal(world.recv(data, 0) && data[127], i)
+    }
+  },
+
+  '100,000 receives wait at once'() {
+    const got = new Int32Array(100_000)
+    const receives = rank === 1 ? Array.from(got, (_, i) => world.irecv(got.subarray(i, i + 1), 0, i)) : []
+    world.barrier()
+    if (rank === 0) for (let i = got.length - 1; i >= 0; i--) world.send(Int32Array.of(i), 1, i)
+    waitAll(receives)
+    assert.ok(rank === 0 || got.every((value, i) => value === i))
+  },
+
+  '3,000 communicators live at once, and 70,000 come and go'() {
+    const comms = Array.from({ length: 3000 }, () => world.dup())
+    for (let i = 0; i < 70_000; i++) world.dup().free()
+    for (const [i, comm] of comms.entries()) assert.equal(comm.values.allreduce(i, SUM), 2 * i)
+    for (const comm of comms) comm.free()
+  },
+
+  'an array transferred away under a request is reported'() {
+    const got = new Float64Array(100)
+    const receive = world.irecv(got, other)
+    const moved = structuredClone(got, { transfer: [got.buffer] })
+    world.barrier()
+    world.send(new Float64Array(100).fill(1), other)
+    assertFails('ERR_BUFFER', /transferred away/, () => receive.wait())
+    assert.equal(moved[0], 0)
+  },
+}

@@ -1,0 +1,76 @@
+import assert from 'node:assert/strict'
+import { ANY_TAG, blocks, IN_PLACE, SUM, waitAll, world } from 'tsmpi'
+import { assertFails } from '../support/assertions.ts'
+
+export const ranks = [2]
+
+const other = 1 - world.rank
+const doubles = (length) => new Float64Array(length)
+
+export const cases = {
+  'ranks, roots and tags'() {
+    for (const dest of [2, -1, 0.5, '1', undefined, Number.NaN]) {
+      assertFails('ERR_RANK', /send needs a destination rank from 0 to 1/, () => world.send(doubles(1), dest))
+    }
+    assertFails('ERR_RANK', /source rank/, () => world.irecv(doubles(1), 7))
+    for (const tag of [ANY_TAG, 2 ** 31, 1.5, null]) assertFails('ERR_TAG', /tag from 0/, () => world.isend(doubles(1), 0, tag))
+    assertFails('ERR_ROOT', /bcast needs a root from 0 to 1, but got 2/, () => world.bcast(doubles(1), 2))
+  },
+
+  'buffers that are none'() {
+    for (const buffer of [[1, 2], 'text', null, new ArrayBuffer(8), IN_PLACE]) {
+      assertFails('ERR_BUFFER', /^send /, () => world.send(buffer, other))
+    }
+    const detached = doubles(4)
+    structuredClone(detached.buffer, { transfer: [detached.buffer] })
+    assertFails('ERR_BUFFER', /detached/, () => world.send(detached, other))
+    const resizable = new Float64Array(new ArrayBuffer(8, { maxByteLength: 64 }))
+    assertFails('ERR_BUFFER', /resizable/, () => world.irecv(resizable, other))
+    assertFails('ERR_BUFFER', /resizable/, () => world.ibcast(resizable))
+    assertFails('ERR_REQUEST', /index 0/, () => waitAll([undefined]))
+  },
+
+  'overlap is judged by the bytes touched, and harms nothing'() {
+    for (const length of [4, 4000]) {
+      const data = doubles(3 * length).map((_, i) => i % 3 && (i % 2 ? Number.NaN : i))
+      const before = data.slice()
+      for (const shift of [0, 1, 2, length - 1]) {
+        const [a, b] = [data.subarray(0, length), data.subarray(shift, shift + length)]
+        assertFails('ERR_BUFFER', /overlap.*IN_PLACE/, () => world.allreduce(a, b, SUM))
+        assertFails('ERR_BUFFER', /overlap.*sendrecvReplace/, () => world.sendrecv(b, other, a, other))
+      }
+      assertFails('ERR_BUFFER', /overlap/, () => world.sendrecv(new Uint8Array(data.buffer, 7, 2), other, data, other))
+      assert.deepEqual(data, before)
+      world.allreduce(data.subarray(0, length), data.subarray(length, 2 * length), SUM)
+    }
+  },
+
+  'sizes and types that do not fit together'() {
+    assertFails('ERR_COUNT', /send 3 float64 and receive 2 float64/, () => world.allreduce(doubles(3), doubles(2), SUM))
+    assertFails('ERR_TYPE', /one element type/, () => world.allreduce(doubles(1), new Int32Array(2), SUM))
+    assertFails('ERR_COUNT', /among 2 ranks/, () => world.alltoall(doubles(3), doubles(3)))
+    assertFails('ERR_COUNT', /2 times as long/, () => world.allgather(doubles(2), doubles(2)))
+    assertFails('ERR_OP', /needs an operation/, () => world.allreduce(doubles(1), doubles(1), 'sum'))
+    assertFails('ERR_COUNT', /2 counts/, () => world.allgatherv(doubles(1), blocks(doubles(2), [1])))
+    assertFails('ERR_COUNT', /longer buffer/, () => world.allgatherv(doubles(2), blocks(doubles(3), [2, 2])))
+    assertFails('ERR_BUFFER', /over each other/, () => world.allgatherv(doubles(2), blocks(doubles(4), [2, 2], [1, 0])))
+  },
+
+  'a message that is too long fails its receive alone'() {
+    for (const length of [128, 50_000]) {
+      const send = world.isend(doubles(length), other, 7)
+      assertFails('ERR_TRUNCATE', /tag 7.*room for 100 float64/, () => world.recv(doubles(100), other))
+      send.wait()
+    }
+    assert.equal(world.sendrecv(doubles(3), other, doubles(3), other).count, 3)
+  },
+
+  'a freed communicator'() {
+    const comm = world.dup()
+    comm.free()
+    for (const call of [() => comm.barrier(), () => comm.send(doubles(1), 0), () => comm.values.bcast(1), () => comm.free()]) {
+      assertFails('ERR_COMM', /after its free/, call)
+    }
+    assertFails('ERR_COMM', /cannot free world/, () => world.free())
+  },
+}
