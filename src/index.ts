@@ -43,6 +43,7 @@ export {
   waitSome,
 } from './mpi/request-arrays.ts'
 export type { MatchedMessage, Status } from './mpi/transfers.ts'
+export type { Received, ValueOp, Values } from './mpi/values.ts'
 export { commSelf, processorName, world, wtime } from './mpi/world.ts'
 export type { OpComponent, OpOffer, OpPair, Reduce } from './op/component.ts'
 export {
@@ -67,3 +68,4 @@ export {
 export type { Operands } from './op/operands.ts'
 export { reduceLocal } from './op/reduce-local.ts'
 export { registerOpComponent } from './op/registry.ts'
+export { type ClassOptions, registerClass } from './values/classes.ts'

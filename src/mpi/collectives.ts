@@ -15,13 +15,14 @@ import { MpiRequest } from './request.ts'
 export class BlockingCollectives extends PointToPoint {
   /** @internal */
   readonly collectives: Collectives
-  readonly #invocation: Invocation
+  /** @internal Every blocking call fills in this one. */
+  readonly invocation: Invocation
 
   /** @internal */
   constructor(context: Context, settings: Settings) {
     super(context)
     this.collectives = new Collectives(context, settings)
-    this.#invocation = new Invocation(context, true)
+    this.invocation = new Invocation(context, true)
   }
 
   /** Returns once every rank has called it. */
@@ -109,10 +110,10 @@ export class BlockingCollectives extends PointToPoint {
     this.run(this.invoke('reduceScatter').reduceScatter(send, recv, op))
   }
 
-  /** @internal Every blocking call fills in the same object. */
+  /** @internal */
   invoke(collective: Collective): Invocation {
     this.enter(collective)
-    return this.#invocation
+    return this.invocation
   }
 
   /** @internal */

@@ -5,6 +5,7 @@ import type { SettingValue } from '../mca/settings.ts'
 import { checkInteger } from './checks.ts'
 import { BlockingCollectives, type CollectiveName, type DeferredCollectives, invocationOf } from './collectives.ts'
 import { Group, membersOf } from './group.ts'
+import { Values } from './values.ts'
 
 /** How a collective call would be carried out, and why. */
 export interface Explanation {
@@ -22,6 +23,9 @@ export interface Communicator extends DeferredCollectives {}
 /** A group of ranks that exchange messages, apart from those of every other communicator (MPI 4.1, chapter 7). */
 // biome-ignore lint/suspicious/noUnsafeDeclarationMerging: collectives.ts defines the merged methods
 export class Communicator extends BlockingCollectives {
+  /** The same kinds of call, for any JavaScript value. */
+  readonly values: Values = new Values(this)
+
   /** What errors, reports and traces call it. Local to this rank. */
   get name(): string {
     return this.context.name

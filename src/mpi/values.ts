@@ -69,7 +69,11 @@ export class Values {
   /** Starts sending the value as it is now; it may be changed at once. */
   isend(value: unknown, dest: number, tag = 0): MpiRequest<void> {
     const context = this.comm.enterSend('values.isend', dest, tag)
-    return request(context, () => (dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag)), () => {})
+    return request(
+      context,
+      () => (dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag)),
+      () => {},
+    )
   }
 
   /** Starts a `recv`. The request's result is the value. */
@@ -130,7 +134,13 @@ export class Values {
     return this.#reduction('exscan', value, op, 0, this.comm.rank > 0) as Reduced<T> | undefined
   }
 
-  #reduction(name: 'reduce' | 'allreduce' | 'scan' | 'exscan', value: unknown, op: unknown, root: number, gets: boolean): unknown {
+  #reduction(
+    name: 'reduce' | 'allreduce' | 'scan' | 'exscan',
+    value: unknown,
+    op: unknown,
+    root: number,
+    gets: boolean,
+  ): unknown {
     const { comm } = this
     if (isPlainNumber(value, op)) {
       operand[0] = value as number
@@ -141,7 +151,9 @@ export class Values {
     this.#enter(name)
     const combine = combinerFor(op, value)
     const collective = this.#collective(name, root)
-    return name === 'scan' || name === 'exscan' ? collective.scan(value, combine, name === 'exscan') : collective[name](value, combine)
+    return name === 'scan' || name === 'exscan'
+      ? collective.scan(value, combine, name === 'exscan')
+      : collective[name](value, combine)
   }
 
   #enter(name: keyof typeof CALL_NAMES): Context {

@@ -25,13 +25,15 @@ export function registerClass<T extends object, Data = unknown>(
   options: ClassOptions<T, Data> = {},
 ): void {
   current.call = 'registerClass'
-  if (typeof type !== 'function' || !type.prototype) throw callError('ERR_ARG', `needs a class, but got ${describeValue(type)}.`)
+  if (typeof type !== 'function' || !type.prototype)
+    throw callError('ERR_ARG', `needs a class, but got ${describeValue(type)}.`)
   const { name = type.name, encode, decode } = options as ClassOptions<object, unknown>
   const { prototype } = type
   if ((classesByName.get(name)?.prototype ?? prototype) !== prototype) {
     throw callError('ERR_ARG', `already knows another class as "${name}". Pass { name } to tell them apart.`)
   }
-  if ((encode === undefined) !== (decode === undefined)) throw callError('ERR_ARG', 'needs both encode and decode, or neither.')
+  if ((encode === undefined) !== (decode === undefined))
+    throw callError('ERR_ARG', 'needs both encode and decode, or neither.')
   for (let base = type; encode === undefined && base !== Function.prototype; base = Object.getPrototypeOf(base)) {
     if (!/\bthis\.#/.test(String(base))) continue
     throw callError('ERR_ARG', `cannot copy the #private members of ${base.name}. Pass { encode, decode }.`)

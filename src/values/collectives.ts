@@ -107,7 +107,11 @@ export class ValueCollective {
   }
 
   #send(value: unknown, dest: number): undefined {
-    return this.#whileSending(value, (encoded) => [this.#start(encoded, dest)], () => undefined)
+    return this.#whileSending(
+      value,
+      (encoded) => [this.#start(encoded, dest)],
+      () => undefined,
+    )
   }
 
   #receive(source: number): unknown {
@@ -115,7 +119,9 @@ export class ValueCollective {
   }
 
   #toEach(encodedFor: (dest: number) => Encoded): Operation[] {
-    return this.#channel.members.flatMap((_, dest) => (dest === this.#rank ? [] : [this.#start(encodedFor(dest), dest)]))
+    return this.#channel.members.flatMap((_, dest) =>
+      dest === this.#rank ? [] : [this.#start(encodedFor(dest), dest)],
+    )
   }
 
   #fromEach(own: () => unknown): unknown[] {

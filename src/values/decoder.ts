@@ -91,7 +91,8 @@ class Decoder {
       }
       case Token.REFERENCE: {
         const object = this.#objects[this.#count()]
-        if (object === UNFINISHED) throw callError('ERR_TYPE', "got an instance that its class's encode() made a part of itself.")
+        if (object === UNFINISHED)
+          throw callError('ERR_TYPE', "got an instance that its class's encode() made a part of itself.")
         return object
       }
       case Token.DICTIONARY:
@@ -130,7 +131,8 @@ class Decoder {
       }
       default: {
         const { decode, name } = this.#registration()
-        if (decode === undefined) throw callError('ERR_TYPE', `got an encoded ${name}. Give registerClass its decode on this rank too.`)
+        if (decode === undefined)
+          throw callError('ERR_TYPE', `got an encoded ${name}. Give registerClass its decode on this rank too.`)
         return this.#afterContents(() => decode(this.read()))
       }
     }
@@ -145,12 +147,14 @@ class Decoder {
   #registration(): Registration {
     const name = this.read() as string
     const registration = classesByName.get(name)
-    if (registration === undefined) throw callError('ERR_TYPE', `got an instance of ${name}. Call registerClass(${name}) on this rank too.`)
+    if (registration === undefined)
+      throw callError('ERR_TYPE', `got an instance of ${name}. Call registerClass(${name}) on this rank too.`)
     return registration
   }
 
   #properties(object: object, enumerable: boolean): object {
-    for (let left = this.read() as number; left > 0; left--) define(object, this.read() as string, this.read(), enumerable)
+    for (let left = this.read() as number; left > 0; left--)
+      define(object, this.read() as string, this.read(), enumerable)
     return object
   }
 

@@ -83,7 +83,11 @@ export class Encoder extends TokenWriter {
     else if (types.isNativeError(object)) {
       this.token(Token.ERROR).write(Object.hasOwn(ERROR_TYPES, object.name) ? object.name : 'Error')
       this.#properties(object, ['stack', ...['message', 'cause'].filter((key) => Object.hasOwn(object, key))])
-    } else if (types.isDate(object) || types.isRegExp(object) || (types.isBoxedPrimitive(object) && !types.isSymbolObject(object))) {
+    } else if (
+      types.isDate(object) ||
+      types.isRegExp(object) ||
+      (types.isBoxedPrimitive(object) && !types.isSymbolObject(object))
+    ) {
       this.#builtIn(object)
     } else {
       if (!clonesPlainly(object)) throw unsendable(describeValue(object), 'Send the data that it holds instead.')
@@ -126,7 +130,10 @@ export class Encoder extends TokenWriter {
   #array(array: unknown[]): void {
     // Object.keys would find holes and named properties too, but makes a string of every index.
     const values = Object.values(array)
-    if (values.length === array.length && (!array.includes(undefined) || Object.keys(array).at(-1) === String(array.length - 1))) {
+    if (
+      values.length === array.length &&
+      (!array.includes(undefined) || Object.keys(array).at(-1) === String(array.length - 1))
+    ) {
       this.#list(Token.ARRAY, values)
     } else {
       this.counted(Token.SPARSE_ARRAY, array.length)

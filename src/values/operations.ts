@@ -16,7 +16,8 @@ function logical(test: (a: boolean, b: boolean) => boolean): (a: Scalar, b: Scal
 function bitwise(combine: (a: bigint, b: bigint) => bigint): (a: Scalar, b: Scalar) => Scalar {
   return (a, b) => {
     const fraction = [a, b].find((each) => typeof each === 'number' && !Number.isInteger(each))
-    if (fraction !== undefined) throw callError('ERR_OP', `needs integers for a bitwise operation, but got ${fraction}.`)
+    if (fraction !== undefined)
+      throw callError('ERR_OP', `needs integers for a bitwise operation, but got ${fraction}.`)
     return like(a, combine(BigInt(a), BigInt(b)))
   }
 }
@@ -46,17 +47,25 @@ function check(op: Op, value: unknown): void {
   if (Array.isArray(value)) for (const each of value) check(op, each)
   else if (kindOf(value) !== NOT_AN_ARRAY) reducerFor(op, new Region().bind(value))
   else if (!isScalar(value) || !ON_SCALARS.has(op)) {
-    throw callError('ERR_OP', `cannot apply ${op.name} to ${describeValue(value)}. Pass a function (a, b) => c instead.`)
+    throw callError(
+      'ERR_OP',
+      `cannot apply ${op.name} to ${describeValue(value)}. Pass a function (a, b) => c instead.`,
+    )
   }
 }
 
 /** It may change `b`, which is a copy. */
 function apply(op: Op, a: unknown, b: unknown): unknown {
-  if (isScalar(a) && isScalar(b) && (typeof a === 'bigint') === (typeof b === 'bigint')) return ON_SCALARS.get(op)?.(a, b)
+  if (isScalar(a) && isScalar(b) && (typeof a === 'bigint') === (typeof b === 'bigint'))
+    return ON_SCALARS.get(op)?.(a, b)
   const [left, right] = [a, b] as (unknown[] | TypedArray)[]
   if (isScalar(a) || isScalar(b) || kindOf(a) !== kindOf(b) || left.length !== right.length) {
-    const describe = (value: unknown): string => describeValue(value) + (isScalar(value) ? '' : ` of ${(value as unknown[]).length}`)
-    throw callError('ERR_MISMATCH', `cannot combine ${describe(a)} with ${describe(b)}. Pass the same type and length on every rank.`)
+    const describe = (value: unknown): string =>
+      describeValue(value) + (isScalar(value) ? '' : ` of ${(value as unknown[]).length}`)
+    throw callError(
+      'ERR_MISMATCH',
+      `cannot combine ${describe(a)} with ${describe(b)}. Pass the same type and length on every rank.`,
+    )
   }
   if (Array.isArray(left)) return left.map((each, i) => apply(op, each, right[i]))
   const out = new Region().bind(right)

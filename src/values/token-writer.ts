@@ -1,6 +1,16 @@
-import { VALUE_MARK } from '../engine/faults.ts'
+import { VALUE_MARK } from '../engine/mark.ts'
 import { callError } from '../errors.ts'
-import { type Encoded, HEAD_BYTES_AT, LARGE_BYTES, MAX_HEAD_BYTES, TABLE_AT, TEXT_AT, TOKENS_AT, Token, viewOf } from './format.ts'
+import {
+  type Encoded,
+  HEAD_BYTES_AT,
+  LARGE_BYTES,
+  MAX_HEAD_BYTES,
+  TABLE_AT,
+  TEXT_AT,
+  TOKENS_AT,
+  Token,
+  viewOf,
+} from './format.ts'
 
 const BEYOND_LATIN1 = /[\u0100-\uffff]/
 /** Up to this length, a loop over a text beats a call to Node. */

@@ -1,5 +1,5 @@
 // Values as messages.
-import { span } from '../datatype/forms.ts'
+import { spanOf } from '../datatype/compound.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context, Operation, Parcel, Reader } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
@@ -49,7 +49,7 @@ export function clone<T>(value: T): T {
 export function startEncoded(context: Context, encoded: Encoded, dest: number, tag: number): Operation {
   const { head, large } = encoded
   if (large.length === 0) piece.slice(piece.bind(head), 0, headBytes(encoded))
-  else piece.bind(span(head.subarray(0, headBytes(encoded)), ...large))
+  else piece.bind(spanOf([head.subarray(0, headBytes(encoded)), ...large]))
   const operation = context.isendValue(piece, dest, tag)
   piece.release()
   return operation

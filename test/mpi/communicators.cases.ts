@@ -60,8 +60,14 @@ export const cases = {
     const odd = group.include(everyone.filter((each) => each % 2).reverse())
     const rest = group.exclude([0])
     assert.deepEqual(membersOf(odd.union(group)), [...membersOf(odd), ...everyone.filter((each) => each % 2 === 0)])
-    assert.deepEqual(membersOf(rest.intersection(odd)), everyone.filter((each) => each % 2))
-    assert.deepEqual(membersOf(rest.difference(odd)), everyone.filter((each) => each > 0 && each % 2 === 0))
+    assert.deepEqual(
+      membersOf(rest.intersection(odd)),
+      everyone.filter((each) => each % 2),
+    )
+    assert.deepEqual(
+      membersOf(rest.difference(odd)),
+      everyone.filter((each) => each > 0 && each % 2 === 0),
+    )
     assert.equal(rest.rank, rank === 0 ? undefined : rank - 1)
     assert.deepEqual(group.translate([0], rest), [undefined])
     assertFails('ERR_RANK', /twice/, () => group.include([0, 0]))

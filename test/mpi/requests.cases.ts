@@ -33,13 +33,19 @@ export const cases = {
     assert.deepEqual([testAll(receives), testAny(receives), testSome(receives)], [false, undefined, []])
     world.barrier()
     send(1)
-    assert.deepEqual(waitSome(receives).map(({ index }) => index), [1])
+    assert.deepEqual(
+      waitSome(receives).map(({ index }) => index),
+      [1],
+    )
     assert.equal(testAll(receives), false)
     world.barrier()
     send(0)
     send(2)
     while (!testAll(receives));
-    assert.deepEqual(receives.map(({ result }) => result.count), [1, 2, 3])
+    assert.deepEqual(
+      receives.map(({ result }) => result.count),
+      [1, 2, 3],
+    )
   },
 
   'persistent requests run again and again'() {
@@ -99,7 +105,10 @@ export const cases = {
 
   async 'a blocking call may complete what is being awaited'() {
     const total = new Int32Array(1)
-    const awaited = Promise.all([world.irecv(new Int32Array(1), previous, 2), world.iallreduce(Int32Array.of(1), total, SUM)])
+    const awaited = Promise.all([
+      world.irecv(new Int32Array(1), previous, 2),
+      world.iallreduce(Int32Array.of(1), total, SUM),
+    ])
     await sleep(10)
     world.send(Int32Array.of(1), next, 2)
     world.barrier()

@@ -13,7 +13,8 @@ export const cases = {
       assertFails('ERR_RANK', /send needs a destination rank from 0 to 1/, () => world.send(doubles(1), dest))
     }
     assertFails('ERR_RANK', /source rank/, () => world.irecv(doubles(1), 7))
-    for (const tag of [ANY_TAG, 2 ** 31, 1.5, null]) assertFails('ERR_TAG', /tag from 0/, () => world.isend(doubles(1), 0, tag))
+    for (const tag of [ANY_TAG, 2 ** 31, 1.5, null])
+      assertFails('ERR_TAG', /tag from 0/, () => world.isend(doubles(1), 0, tag))
     assertFails('ERR_ROOT', /bcast needs a root from 0 to 1, but got 2/, () => world.bcast(doubles(1), 2))
   },
 
@@ -68,7 +69,12 @@ export const cases = {
   'a freed communicator'() {
     const comm = world.dup()
     comm.free()
-    for (const call of [() => comm.barrier(), () => comm.send(doubles(1), 0), () => comm.values.bcast(1), () => comm.free()]) {
+    for (const call of [
+      () => comm.barrier(),
+      () => comm.send(doubles(1), 0),
+      () => comm.values.bcast(1),
+      () => comm.free(),
+    ]) {
       assertFails('ERR_COMM', /after its free/, call)
     }
     assertFails('ERR_COMM', /cannot free world/, () => world.free())

@@ -25,7 +25,10 @@ export function patterned(Type, length, seed) {
 
 export function assertSameBytes(actual, expected) {
   const bytesOf = (array) => Buffer.from(array.buffer, array.byteOffset, array.byteLength)
-  assert.ok(bytesOf(actual).equals(bytesOf(expected)), `${actual.length} elements of a ${actual.constructor.name} differ`)
+  assert.ok(
+    bytesOf(actual).equals(bytesOf(expected)),
+    `${actual.length} elements of a ${actual.constructor.name} differ`,
+  )
 }
 
 export function assertFails(code, message, call) {

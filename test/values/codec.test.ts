@@ -22,7 +22,8 @@ function assertSameGraph(actual, expected, pairs = new Map(), seen = new Set()) 
     if (ArrayBuffer.isView(object)) return [object.byteOffset, object.byteLength, object.buffer]
     if (object instanceof ArrayBuffer) return [Buffer.from(object).toString('hex'), object.maxByteLength]
     if (object instanceof Map || object instanceof Set) return [...object.entries()].flat()
-    if (object instanceof Error) return [object.message, object.stack, 'cause' in object, object.cause, ...Object.keys(object)]
+    if (object instanceof Error)
+      return [object.message, object.stack, 'cause' in object, object.cause, ...Object.keys(object)]
     if (object instanceof RegExp) return [String(object)]
     const primitive = [Object.prototype, Array.prototype].includes(Object.getPrototypeOf(object)) ? 0 : object.valueOf()
     return [primitive, object.length, ...Object.entries(object).flat()]
@@ -64,13 +65,33 @@ test('so do the awkward ones, also once their record types are compiled', () => 
   }
   const values = [
     [-0, Number.NaN, 2 ** 31, -(2 ** 31), -(2n ** 70n), '\ud800', 'é'.repeat(5000), '語'.repeat(5000)],
-    [new Float64Array(buffer, 16, 3), new DataView(buffer, 3, 9), buffer, new Uint8ClampedArray(3), new BigInt64Array(0)],
+    [
+      new Float64Array(buffer, 16, 3),
+      new DataView(buffer, 3, 9),
+      buffer,
+      new Uint8ClampedArray(3),
+      new BigInt64Array(0),
+    ],
     [new ArrayBuffer(8, { maxByteLength: 32 }), new Uint8Array(new ArrayBuffer(8, { maxByteLength: 32 }))],
     [new RangeError('r', { cause: cycle }), Object.assign(new Error(), { code: 1 }), /a/giu, new Date(Number.NaN)],
-    [Object.assign([1, 2], { note: 'x' }), Object.assign(new Array(2), { 0: 1, extra: 2 }), [undefined], new Array(2 ** 30)],
-    [JSON.parse('{"__proto__": {"a": 1}, "\\"}); throw 1; ({\\u2028": 2}'), { '"]; throw 1//': 1, 7: 2 }, new Unregistered()],
+    [
+      Object.assign([1, 2], { note: 'x' }),
+      Object.assign(new Array(2), { 0: 1, extra: 2 }),
+      [undefined],
+      new Array(2 ** 30),
+    ],
+    [
+      JSON.parse('{"__proto__": {"a": 1}, "\\"}); throw 1; ({\\u2028": 2}'),
+      { '"]; throw 1//': 1, 7: 2 },
+      new Unregistered(),
+    ],
     Object.fromEntries(Array.from({ length: 100 }, (_, i) => [`key ${i}`, i])),
-    { get computed() { return 3 }, [Symbol('ignored')]: 1 },
+    {
+      get computed() {
+        return 3
+      },
+      [Symbol('ignored')]: 1,
+    },
     cycle,
   ]
   for (let i = 0; i < 40; i++) assertClones(values)
@@ -85,7 +106,15 @@ test('what cannot travel is refused, and nothing is sent', () => {
   let deep = []
   for (let i = 0; i < 1e6; i++) deep = [deep]
   const shared = new SharedArrayBuffer(8)
-  for (const value of [() => {}, Symbol(), { a: [new WeakMap()] }, Promise.resolve(), shared, new Int32Array(shared), deep]) {
+  for (const value of [
+    () => {},
+    Symbol(),
+    { a: [new WeakMap()] },
+    Promise.resolve(),
+    shared,
+    new Int32Array(shared),
+    deep,
+  ]) {
     assert.throws(() => commSelf.values.send(value, 0), { code: 'ERR_TYPE', message: /cannot send/ })
   }
   assert.equal(commSelf.iprobe(), undefined)

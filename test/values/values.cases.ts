@@ -22,7 +22,11 @@ export const cases = {
   'wildcard irecvs each get one whole value'() {
     const receives = rank === 0 ? everyone.map(() => values.irecv(ANY_SOURCE)) : []
     values.send(bulky(rank), 0)
-    if (rank === 0) assert.deepEqual(waitAll(receives).sort((a, b) => a.id - b.id), everyone.map(bulky))
+    if (rank === 0)
+      assert.deepEqual(
+        waitAll(receives).sort((a, b) => a.id - b.id),
+        everyone.map(bulky),
+      )
     world.barrier()
   },
 
@@ -62,7 +66,10 @@ export const cases = {
       assert.deepEqual(values.scatter(rank === root ? everyone.map(bulky) : undefined, root), mine)
     }
     assert.deepEqual(values.allgather(bulky(rank)), everyone.map(bulky))
-    assert.deepEqual(values.alltoall(everyone.map((to) => bulky(rank + 2 * to))), everyone.map((from) => bulky(from + 2 * rank)))
+    assert.deepEqual(
+      values.alltoall(everyone.map((to) => bulky(rank + 2 * to))),
+      everyone.map((from) => bulky(from + 2 * rank)),
+    )
     assertFails('ERR_COUNT', /one for each rank/, () => values.alltoall([]))
   },
 
