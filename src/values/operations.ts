@@ -26,11 +26,15 @@ function like(model: Scalar, value: Scalar): Scalar {
   return typeof model === 'number' ? Number(value) : typeof model === 'bigint' ? BigInt(value) : Boolean(value)
 }
 
+function ascending(a: Scalar, b: Scalar): Scalar[] {
+  return b < a ? [b, a] : [a, b]
+}
+
 const ON_SCALARS = new Map<Op, (a: Scalar, b: Scalar) => Scalar>([
   [SUM, (a, b) => (a as number) + (b as number)],
   [PROD, (a, b) => (a as number) * (b as number)],
-  [MIN, (a, b) => (typeof a === 'number' ? Math.min(a, b as number) : b < a ? b : a)],
-  [MAX, (a, b) => (typeof a === 'number' ? Math.max(a, b as number) : b > a ? b : a)],
+  [MIN, (a, b) => (typeof a === 'number' ? Math.min(a, b as number) : ascending(a, b)[0])],
+  [MAX, (a, b) => (typeof a === 'number' ? Math.max(a, b as number) : ascending(a, b)[1])],
   [LAND, logical((a, b) => a && b)],
   [LOR, logical((a, b) => a || b)],
   [LXOR, logical((a, b) => a !== b)],
