@@ -110,6 +110,10 @@ export interface Engine {
   readonly closed: boolean
   /** Whether a rank can adopt the regions that its peers describe. */
   readonly sharesMemory: boolean
+  /** The family of the MPI library beneath, if there is one. */
+  readonly flavour?: 'openmpi' | 'hydra'
+  /** For each world rank, the lowest world rank on its host. Known only in a closed native job. */
+  readonly hosts?: readonly number[] | undefined
   /** The largest tag. */
   readonly maxTag: number
 

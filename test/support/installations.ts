@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process'
 import { existsSync, realpathSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import type { TestContext } from 'vitest'
 
 export interface Installation {
-  /** Such as `openmpi-5.0.8` or `mpich-4.0.2`. */
+  /** Such as `openmpi-5.0.8`, `mpich-4.0.2`, or `abi-mpich-5.0.2` for the standard ABI. */
   name: string
   family: 'openmpi' | 'mpich'
   mpirun: string
@@ -41,9 +41,18 @@ function findLaunchers(): string[] {
   return found.filter((path, index) => found.findIndex((other) => realpathSync(other) === realpathSync(path)) === index)
 }
 
+/** An installation that ships the standard ABI counts twice. */
+function withStandardAbi(installation: Installation): Installation[] {
+  const library = join(dirname(installation.mpirun), '../lib/libmpi_abi.so.1')
+  const env = { ...installation.env, TSMPI_MCA_native_library: library }
+  const standard = { ...installation, name: `abi-${installation.name}`, env }
+  return existsSync(library) ? [installation, standard] : [installation]
+}
+
 /** Every MPI under the prefixes in $TSMPI_TEST_MPI and on the PATH, narrowed by $TSMPI_TEST_ENGINE. */
 export const installations: Installation[] = findLaunchers()
   .map(describeInstallation)
+  .flatMap(withStandardAbi)
   .filter(({ name }) => isSelected(name) || isSelected('native'))
 
 /** Whether $TSMPI_TEST_ENGINE, a list such as `threads,mpich-5`, is unset or names the start of `name`. */

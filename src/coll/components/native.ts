@@ -30,13 +30,18 @@ export const native: CollComponent = {
   priority: 60,
   offer({ context, settings }) {
     if (context?.libraryCollective === undefined) return undefined
+    const { closed, flavour } = context.engine
+    const remark =
+      !closed && flavour === 'openmpi'
+        ? '; the job is not closed, so Open MPI itself reads the coll_tuned_* settings'
+        : ''
     const choosers: Partial<Record<Collective, Chooser>> = {}
     for (const { collective, flag } of FLAGS) {
       const fast = settings.get(flag)
       choosers[collective] = (call, beneath) => {
         if (!call.blocking) return library(call, "nonblocking and persistent collectives are always the library's")
-        if (!fast || (context.engine.closed && exceedsCounts(call))) return beneath(call)
-        return library(call, `${flag.name} is true`)
+        if (!fast || (closed && exceedsCounts(call))) return beneath(call)
+        return library(call, `${flag.name} is true${remark}`)
       }
     }
     return choosers

@@ -4,7 +4,7 @@ import { jobSettings } from '../../mca/settings.ts'
 import type { Context, Engine } from '../engine.ts'
 import { NativeContext } from './context.ts'
 import { abort, endWithProcess } from './ending.ts'
-import { bind, check, MPI, OUT_INT } from './libmpi.ts'
+import { bind, check, library, MPI, OUT_INT } from './libmpi.ts'
 import { mayBlock, progress, pursue, wait, whenReached } from './progress.ts'
 import { closedSetting } from './settings.ts'
 
@@ -14,12 +14,23 @@ function largestTag(): number {
   return koffi.decode.int(attribute[0])
 }
 
+function gatherHosts(world: Context): readonly number[] {
+  const host = world.splitShared()
+  const lowest = new Int32Array(world.members.length)
+  const mine = Int32Array.of(host.members[0])
+  host.free()
+  check(bind('Allgather', 'pih pih h')(mine, 1, MPI.INT32_T, lowest, 1, MPI.INT32_T, MPI.COMM_WORLD))
+  return Array.from(lowest)
+}
+
 class NativeEngine implements Engine {
   readonly name = 'native'
   readonly world: Context = new NativeContext(this, MPI.COMM_WORLD)
   readonly self: Context = new NativeContext(this, MPI.COMM_SELF)
   readonly closed = jobSettings.get(closedSetting)
   readonly sharesMemory = false
+  readonly flavour = library.flavour
+  readonly hosts = this.closed ? gatherHosts(this.world) : undefined
   readonly maxTag = largestTag()
   readonly progress = progress
   readonly wait = wait
