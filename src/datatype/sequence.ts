@@ -50,6 +50,11 @@ export class Sequence {
     })
   }
 
+  /** Whether every element is a real number, of whatever kind. Ask only a small sequence. */
+  get allReal(): boolean {
+    return this.arithmetic === 'real' || (this.#parts.length > 0 && this.#parts.every((part) => part.allReal))
+  }
+
   /** One number. */
   static basic(kind: Kind, arithmetic: Arithmetic): Sequence {
     return new Sequence((arithmetic === 'complex' ? 2 : 1) << ELEMENTS[kind].shift, 1 << kind, arithmetic, [], [])

@@ -1,14 +1,16 @@
+import { Zip } from '../datatype/compound.ts'
 import { BYTES, ELEMENTS, type Kind } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
+import { MAXLOC, MINLOC, NO_OP, type Op, REPLACE } from './op.ts'
 
-/** What an operation combines: a number, a complex number, or a packed tuple of numbers. */
+/** What an operation combines: a number, a complex number, a packed tuple of numbers, or a record that only a user's function understands. */
 export interface ItemType {
   /** A number's is its kind. */
   readonly id: number
   /** Such as `float64`, `complex128` or `(float64, int32)`. */
   readonly name: string
-  readonly form: 'number' | 'complex' | 'tuple'
-  /** The kind of each element, in order. */
+  readonly form: 'number' | 'complex' | 'tuple' | 'record'
+  /** The kind of each element, in order; a record lists none. */
   readonly fields: readonly Kind[]
   /** The kind of array that holds such items: `BYTES` if their fields differ. */
   readonly kind: Kind
@@ -17,15 +19,15 @@ export interface ItemType {
 
 const known = new Map<string, ItemType>()
 
+function intern(type: Omit<ItemType, 'id'>): ItemType {
+  if (!known.has(type.name)) known.set(type.name, { id: known.size, ...type })
+  return known.get(type.name) as ItemType
+}
+
 function itemType(name: string, form: ItemType['form'], fields: readonly Kind[]): ItemType {
-  let type = known.get(name)
-  if (type === undefined) {
-    const kind = fields.every((field) => field === fields[0]) ? fields[0] : BYTES
-    const bytes = fields.reduce((sum, field) => sum + (1 << ELEMENTS[field].shift), 0)
-    type = { id: known.size, name, form, fields, kind, bytes }
-    known.set(name, type)
-  }
-  return type
+  const kind = fields.every((field) => field === fields[0]) ? fields[0] : BYTES
+  const bytes = fields.reduce((sum, field) => sum + (1 << ELEMENTS[field].shift), 0)
+  return intern({ name, form, fields, kind, bytes })
 }
 
 /** Indexed by kind. */
@@ -43,10 +45,29 @@ export function typeNamed(name: string): ItemType | undefined {
   return known.get(name)
 }
 
-export function tupleType(fields: readonly Kind[]): ItemType {
-  return itemType(`(${fields.map((field) => ELEMENTS[field].name).join(', ')})`, 'tuple', fields)
+/** How an operation sees the items of a layout. */
+export function itemTypeOf(layout: Layout, op: Op): ItemType {
+  const { item, kind } = layout
+  if (op === REPLACE || op === NO_OP || item.bytes === 0) return NUMBER_TYPES[kind]
+  if (item.arithmetic === 'complex') return COMPLEX_TYPES[kind === COMPLEX_TYPES[0].kind ? 0 : 1]
+  if ((op === MINLOC || op === MAXLOC) && item.bytes <= LARGEST_PAIR_BYTES && item.allReal) {
+    if (item !== lastPair?.item) lastPair = { item, type: tupleOf(item.fields()) }
+    return lastPair.type
+  }
+  const keepsTuples = op.userFunction !== undefined && layout instanceof Zip
+  if (item.arithmetic === 'real' && !keepsTuples) return NUMBER_TYPES[kind]
+  return intern({
+    name: `${item.bytes}-byte records (as ${ELEMENTS[kind].name})`,
+    form: 'record',
+    fields: [],
+    kind,
+    bytes: item.bytes,
+  })
 }
 
-export function itemTypeOf(layout: Layout): ItemType {
-  return NUMBER_TYPES[layout.kind]
+const LARGEST_PAIR_BYTES = 16
+let lastPair: { item: Layout['item']; type: ItemType } | undefined
+
+function tupleOf(fields: readonly Kind[]): ItemType {
+  return itemType(`(${fields.map((field) => ELEMENTS[field].name).join(', ')})`, 'tuple', fields)
 }

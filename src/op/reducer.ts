@@ -26,11 +26,9 @@ export class Reducer {
     this.#kind = type.kind
     this.#shift = ELEMENTS[type.kind].shift
     this.#kernel = baseKernel(op, type)
-    // The least multiple of the operation's item that splits no complex number or tuple.
+    // The least multiple of the operation's item that splits no complex number or record.
     const declared = op.itemLength * (1 << this.#shift)
-    let itemBytes = declared
-    while (itemBytes % type.bytes !== 0) itemBytes += declared
-    this.itemBytes = itemBytes
+    this.itemBytes = (declared / greatestCommonDivisor(declared, type.bytes)) * type.bytes
   }
 
   get stack(): Stack {
@@ -76,6 +74,10 @@ export class Reducer {
   }
 }
 
+function greatestCommonDivisor(a: number, b: number): number {
+  return b === 0 ? a : greatestCommonDivisor(b, a % b)
+}
+
 /**
  * The reducer for `op` on the items of `data`, or `ERR_OP` if there is none. It is called on every reduction, so it
  * allocates nothing, and gives the same object for the same pair.
@@ -103,7 +105,7 @@ function lookUp(op: unknown, data: Region): Reducer {
   const reducer =
     layout === undefined
       ? (op.reducers[data.kind] ?? reducerOf(op, NUMBER_TYPES[data.kind]))
-      : reducerOf(op, itemTypeOf(layout))
+      : reducerOf(op, itemTypeOf(layout, op))
   if (op.itemLength > 1 && data.bytes % reducer.itemBytes !== 0) {
     throw callError(
       'ERR_COUNT',
@@ -127,6 +129,7 @@ export function reducerOf(op: Op, type: ItemType): Reducer {
 function advice(op: Op, { form }: ItemType): string {
   if (op === MINLOC || op === MAXLOC) return 'Pass zip(values, indices).'
   if (form === 'complex') return 'Complex numbers take SUM, PROD or an operation from Op.create.'
-  if (form === 'tuple') return 'Reduce each element type by itself, or use an operation from Op.create.'
+  if (form === 'record')
+    return 'It needs numbers of one type, other than float16. Reduce each element type by itself, or use an operation from Op.create.'
   return 'Pass an array of integers.'
 }

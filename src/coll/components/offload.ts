@@ -87,6 +87,8 @@ export const offload: CollComponent = {
     const chooser: Chooser = (call, beneath) => {
       const { reducer, bytes } = call
       if (!reducer || reducer.op.userFunction || bytes < leastSlice) return beneath(call)
+      // A schedule would stall while its rank blocks inside an MPI library.
+      if (!call.blocking && context?.engine.name === 'native') return beneath(call)
       const byWorldRank = table.get(`${reducer.op.name}:${reducer.type.name}`) ?? table.get('')
       const rates = members.map((member) => byWorldRank?.[member] ?? 0)
       if (rates.includes(0)) return beneath(call)

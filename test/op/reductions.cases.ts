@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict'
+import * as tsmpi from 'tsmpi'
+import { ARRAYS, assertSame, awkward, expected, PAIRS } from './oracle.ts'
+
+const { world, zip, MAX, MAXLOC, MIN, SUM } = tsmpi
+const operations = { ...tsmpi }
+const { rank, size } = world
+
+export const ranks = [2, 3, 5]
+/** The libraries' own arithmetic treats NaN otherwise. */
+export const mca = { coll: '^native' }
+
+/** Short messages, then slices that the base function takes, then slices for the vector kernels. */
+const LENGTHS = [3, 1031, 12_001]
+
+export const cases = {
+  'every operation and type gives the sequential result'() {
+    for (const [index, [op, type]] of PAIRS.entries()) {
+      const length = LENGTHS[index % LENGTHS.length]
+      // Small whole floats give the same sum and product in any order.
+      const exact = type.startsWith('float') && (op === 'SUM' || op === 'PROD')
+      const inputs = Array.from({ length: size }, (_, each) =>
+        exact
+          ? ARRAYS[type].from({ length }, (_, i) => ((i + each) % 7) + 1)
+          : awkward(type, length, each, index * 100 + each * 2),
+      )
+      const result = new ARRAYS[type](length)
+      world.allreduce(inputs[rank], result, operations[op])
+      assertSame(
+        result,
+        inputs.reduce((left, right) => expected(op, type, left, right)),
+        `${op} ${type}`,
+      )
+    }
+  },
+
+  'one NaN, on any rank and in any lane, makes MIN and MAX NaN there'() {
+    for (const Type of [Float32Array, Float64Array]) {
+      for (const op of [MIN, MAX]) {
+        const mine = new Type(20_000).map((_, i) => (i < 17 * size && i % size === rank ? Number.NaN : 1))
+        const result = new Type(mine.length)
+        world.allreduce(mine, result, op)
+        assertSame(
+          result,
+          mine.map((_, i) => (i < 17 * size ? Number.NaN : 1)),
+        )
+      }
+    }
+  },
+
+  'long scans keep their partial results apart'() {
+    for (const length of [40_960, 40_963]) {
+      const mine = Int16Array.from({ length }, (_, i) => i + rank)
+      const result = new Int16Array(length)
+      world.scan(mine, result, SUM)
+      assertSame(
+        result,
+        mine.map((_, i) => (rank + 1) * (i + rank / 2)),
+      )
+    }
+  },
+
+  'MAXLOC ties go to the lower index'() {
+    for (const length of LENGTHS) {
+      const values = Float64Array.from({ length }, (_, i) => (rank >= i % size ? 1 : 0))
+      const [best, owners] = [new Float64Array(length), new Int32Array(length)]
+      world.allreduce(zip(values, new Int32Array(length).fill(rank)), zip(best, owners), MAXLOC)
+      assert.deepEqual([best, owners], [best.map(() => 1), owners.map((_, i) => i % size)])
+    }
+  },
+}
