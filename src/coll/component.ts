@@ -41,6 +41,8 @@ export type Choice = Partial<Parameters> & {
 export type Chooser = (call: Call, beneath: (call: Call) => Choice) => Choice
 
 export interface CollComponent extends Component {
+  /** Whether it is also asked about intercommunicators. */
+  readonly intergroup?: boolean
   /** The collectives that it serves on this communicator; undefined declines. */
   offer(team: Team): Partial<Record<Collective, Chooser>> | undefined
 }

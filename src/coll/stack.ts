@@ -14,13 +14,15 @@ const REMEMBERED_CALLS = 64
 /** Stacks the permitted components, function by function, into one that chooses for any call. */
 export function stackComponents(team: Team): (call: Call) => Choice {
   const stacked: Partial<Record<Collective, (call: Call) => Choice>> = {}
+  const twoGroups = team.context?.peers !== team.context?.members
   const unserved = ({ collective }: Call): never => {
     throw new MpiError(
       'ERR_UNSUPPORTED_OPERATION',
-      `no permitted component serves this ${collective}. Add basic to the setting coll.`,
+      `no permitted component serves this ${collective}. Add ${twoGroups ? 'inter' : 'basic'} to the setting coll.`,
     )
   }
   for (const { component } of collFramework.select(team.settings)) {
+    if (twoGroups && !component.intergroup) continue
     for (const [collective, chooser] of Object.entries(component.offer(team) ?? {}) as [Collective, Chooser][]) {
       const beneath = stacked[collective] ?? unserved
       stacked[collective] = (call) => chooser(call, beneath)

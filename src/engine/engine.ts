@@ -1,6 +1,7 @@
 import type { Region } from '../datatype/region.ts'
 import type { MpiError } from '../errors.ts'
 import type { LibraryCall, LibraryRunner } from './library.ts'
+import type { Topology } from './topology.ts'
 
 /** Matches a message from any rank. */
 export const ANY_SOURCE = -1
@@ -8,6 +9,8 @@ export const ANY_SOURCE = -1
 export const ANY_TAG = -1
 /** A peer with which every exchange succeeds at once and moves nothing. Engines never see it. */
 export const PROC_NULL = -2
+/** What the root of a collective between two groups passes as `root`. */
+export const ROOT = -3
 
 /** Which message a receive or a probe found. */
 export interface Receipt {
@@ -67,6 +70,8 @@ export interface Context {
   readonly peers: readonly number[]
   /** For reports. */
   name: string
+  /** Set by whoever made it, if its ranks have neighbours. */
+  topology?: Topology
   /**
    * The collective on whose behalf the next sends and receives are made: its fingerprint, and the size that all its
    * ranks must agree on. An engine that can carry them checks that both sides agree. Zero for a program's messages.
@@ -99,6 +104,14 @@ export interface Context {
   splitShared(): Context
   /** `ranks` index this context, and are the same on all ranks that they include. */
   create(ranks: readonly number[]): Context | undefined
+  /** The same ranks, for this grid or graph. */
+  arrange(topology: Topology): Context
+  /** The grid of the kept dimensions. Its ranks are those that pass the same `color`. */
+  subgrid(keep: readonly boolean[], color: number): Context
+  /** Joins this group to another. Only rank `leader` has a `bridge`, on which it meets the other group's leader. */
+  createIntercomm(leader: number, bridge: Context | undefined, remoteLeader: number, tag: number): Context
+  /** Both groups of an intercommunicator as one. */
+  merge(high: boolean): Context
   free(): void
 }
 

@@ -13,6 +13,7 @@ export interface LibraryCall {
   readonly collective: string
   readonly root: number
   readonly bytes: number
+  readonly recvBytes: number
   readonly sendBlocks: Partition | undefined
   readonly recvBlocks: Partition | undefined
   readonly inPlace: boolean

@@ -1,6 +1,7 @@
 // Local checks of arguments. Each is a test that V8 can inline, with the message made elsewhere.
 import { overlap, type Region } from '../datatype/region.ts'
-import { ANY_SOURCE, ANY_TAG, PROC_NULL } from '../engine/engine.ts'
+import { ANY_SOURCE, ANY_TAG, type Context, PROC_NULL } from '../engine/engine.ts'
+import type { Topology } from '../engine/topology.ts'
 import { callError, describeValue, type ErrorCode, type MpiError } from '../errors.ts'
 
 export function isIndex(value: unknown, length: number): value is number {
@@ -43,4 +44,25 @@ export function checkInteger(value: unknown, role: string): void {
   if (typeof value !== 'number' || (value | 0) !== value) {
     throw callError('ERR_ARG', `needs a 32-bit integer as its ${role}, but got ${describeValue(value)}.`)
   }
+}
+
+/** A copy of an argument that is an array, typed or not. */
+export function listOf(list: unknown, contents: string): unknown[] {
+  if (Array.isArray(list) || ArrayBuffer.isView(list)) return Array.from(list as ArrayLike<unknown>)
+  throw callError('ERR_ARG', `needs an array of ${contents}, but got ${describeValue(list)}.`)
+}
+
+/** A misspelt option would otherwise be ignored in silence. */
+export function checkOptions(options: unknown, names: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw callError('ERR_ARG', `needs { ${names.join(', ')} }, but got ${describeValue(options)}.`)
+  }
+  for (const name in options) {
+    if (!names.includes(name)) throw callError('ERR_ARG', `has no option "${name}". It takes { ${names.join(', ')} }.`)
+  }
+}
+
+export function topologyOn({ topology, name }: Context): Topology {
+  if (topology !== undefined) return topology
+  throw callError('ERR_TOPOLOGY', `needs neighbours, which ${name} lacks. Use what createCart or createGraph gives.`)
 }

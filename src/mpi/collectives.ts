@@ -4,7 +4,8 @@ import type { Context } from '../engine/engine.ts'
 import type { Settings } from '../mca/settings.ts'
 import type { Op } from '../op/op.ts'
 import type { Blocks, InPlace, MpiBuffer } from './buffers.ts'
-import { Invocation } from './invocation.ts'
+import { newInvocation } from './inter-invocation.ts'
+import type { Invocation } from './invocation.ts'
 import { PointToPoint } from './point-to-point.ts'
 import { MpiRequest } from './request.ts'
 
@@ -22,7 +23,7 @@ export class BlockingCollectives extends PointToPoint {
   constructor(context: Context, settings: Settings) {
     super(context)
     this.collectives = new Collectives(context, settings)
-    this.invocation = new Invocation(context, true)
+    this.invocation = newInvocation(context, true)
   }
 
   /** Returns once every rank has called it. */
@@ -110,6 +111,31 @@ export class BlockingCollectives extends PointToPoint {
     this.run(this.invoke('reduceScatter').reduceScatter(send, recv, op))
   }
 
+  /** On a grid or graph: sends `send` to each destination, and receives a block from each source. */
+  neighborAllgather(send: MpiBuffer, recv: MpiBuffer | null): void {
+    this.run(this.invoke('neighborAllgather').neighborAllgather(send, recv))
+  }
+
+  /** As `neighborAllgather`, into blocks of any size. */
+  neighborAllgatherv(send: MpiBuffer, recv: Blocks): void {
+    this.run(this.invoke('neighborAllgatherv').neighborAllgatherv(send, recv))
+  }
+
+  /** On a grid or graph: sends a block to each destination, and receives one from each source. */
+  neighborAlltoall(send: MpiBuffer | null, recv: MpiBuffer | null): void {
+    this.run(this.invoke('neighborAlltoall').neighborAlltoall(send, recv))
+  }
+
+  /** As `neighborAlltoall`, with blocks of any size. */
+  neighborAlltoallv(send: Blocks, recv: Blocks): void {
+    this.run(this.invoke('neighborAlltoallv').neighborAlltoallv(send, recv))
+  }
+
+  /** As `neighborAlltoall`, with a buffer of any size and type for each neighbour. */
+  neighborAlltoallw(sends: readonly (MpiBuffer | null)[], recvs: readonly (MpiBuffer | null)[]): void {
+    this.run(this.invoke('neighborAlltoallw').neighborAlltoallw(sends, recvs))
+  }
+
   /** @internal */
   invoke(collective: Collective): Invocation {
     this.enter(collective)
@@ -138,7 +164,7 @@ export function invocationOf(
   args: unknown[],
   blocking: boolean,
 ): Invocation {
-  const invocation = new Invocation(context, blocking)
+  const invocation = newInvocation(context, blocking)
   return (invocation[collective] as (...args: unknown[]) => Invocation)(...args)
 }
 

@@ -1,10 +1,13 @@
 import type { Context } from '../engine/engine.ts'
-import { callError, describeValue } from '../errors.ts'
+import type { Topology } from '../engine/topology.ts'
+import { callError, describeValue, type MpiError } from '../errors.ts'
 import { warnOnStderr } from '../mca/job.ts'
 import type { SettingValue } from '../mca/settings.ts'
-import { checkInteger } from './checks.ts'
-import { BlockingCollectives, type CollectiveName, type DeferredCollectives, invocationOf } from './collectives.ts'
+import { checkInteger, checkRank } from './checks.ts'
+import { type BlockingCollectives, type CollectiveName, type DeferredCollectives, invocationOf } from './collectives.ts'
+import { checkedFlags, checkedGrid, project, topologyOf } from './grid.ts'
 import { Group, membersOf } from './group.ts'
+import { type Edges, Topologies } from './topologies.ts'
 import { Values } from './values.ts'
 
 /** How a collective call would be carried out, and why. */
@@ -22,7 +25,7 @@ export interface Communicator extends DeferredCollectives {}
 
 /** A group of ranks that exchange messages, apart from those of every other communicator (MPI 4.1, chapter 7). */
 // biome-ignore lint/suspicious/noUnsafeDeclarationMerging: collectives.ts defines the merged methods
-export class Communicator extends BlockingCollectives {
+export class Communicator extends Topologies {
   /** The same kinds of call, for any JavaScript value. */
   readonly values: Values = new Values(this)
 
@@ -39,6 +42,22 @@ export class Communicator extends BlockingCollectives {
   get group(): Group {
     const { members, engine } = this.context
     return new Group(members, engine.world.rank)
+  }
+
+  /** The ranks that it sends to and receives from: the other group of an intercommunicator, and else its own. */
+  get remoteGroup(): Group {
+    const { peers, engine } = this.context
+    return new Group(peers, engine.world.rank)
+  }
+
+  /** How many ranks `remoteGroup` has. */
+  get remoteSize(): number {
+    return this.context.peers.length
+  }
+
+  /** Whether it joins two groups. */
+  get isInter(): boolean {
+    return this.context.peers !== this.context.members
   }
 
   /** This rank's even share of `n` things: those from `start` up to, but not including, `end`. */
@@ -59,14 +78,14 @@ export class Communicator extends BlockingCollectives {
 
   /** The same ranks, with messages apart from this communicator's. Collective. */
   dup(): Communicator {
-    return this.derive(this.enter('dup').dup(), 'dup()')
+    return this.derive(this.enter('dup').dup(), 'dup()', this.context.topology)
   }
 
   /** One communicator for each colour, ordered by `key` and then by rank. A `null` colour gives `null`. Collective. */
   split(color: number, key?: number): Communicator
   split(color: number | null, key?: number): Communicator | null
   split(color: number | null, key = 0): Communicator | null {
-    const context = this.enter('split')
+    const context = this.enterGroup('split')
     checkInteger(key, 'key')
     if (color !== null) checkInteger(color, 'colour')
     if (color !== null && color < 0)
@@ -77,17 +96,74 @@ export class Communicator extends BlockingCollectives {
 
   /** One communicator for each set of ranks that can share memory. Collective. */
   splitShared(): Communicator {
-    return this.derive(this.enter('splitShared').splitShared(), 'splitShared()')
+    return this.derive(this.enterGroup('splitShared').splitShared(), 'splitShared()')
   }
 
   /** A communicator of the group's ranks, and `null` on the others. Collective. */
   create(group: Group): Communicator | null {
-    const context = this.enter('create')
+    const context = this.enterGroup('create')
     const ranks = membersOf('create', group).map((member) => context.members.indexOf(member))
     if (ranks.includes(-1))
       throw callError('ERR_GROUP', `got a group with ranks outside ${this.name}. Pass a part of its group.`)
     const part = context.create(ranks)
     return part === undefined ? null : this.derive(part, 'create()')
+  }
+
+  /** The same ranks on a grid whose `dims` multiply to `size`. By default no dimension wraps. Collective. */
+  createCart(dims: ArrayLike<number>, options: { periods?: readonly boolean[] } = {}): Communicator {
+    const context = this.enterGroup('createCart')
+    const topology = topologyOf(checkedGrid(dims, options, this.size), this.rank)
+    return this.derive(context.arrange(topology), 'createCart()', topology)
+  }
+
+  /** Cuts its grid into grids of the dimensions to keep, and gives the one that this rank is in. Collective. */
+  sub(keep: readonly boolean[]): Communicator {
+    const grid = this.enterGrid('sub')
+    const flags = checkedFlags(keep, 'keep', grid.dims.length)
+    const [, color] = project(grid, this.rank, flags, false)
+    const topology = topologyOf(...project(grid, this.rank, flags, true))
+    return this.derive(this.context.subgrid(flags, color), 'sub()', topology)
+  }
+
+  /** The same ranks on a directed graph, of which each rank gives its own edges. Collective. */
+  createGraph(edges: Edges): Communicator {
+    const context = this.enterGroup('createGraph')
+    const topology = this.checkedGraph(edges)
+    return this.derive(context.arrange(topology), 'createGraph()', topology)
+  }
+
+  /**
+   * Joins its ranks to another group, which makes the same call. The two leaders meet on `bridge` with `tag`; only
+   * they need the last three arguments. Ranks in the result's calls are those of the other group. Collective.
+   */
+  createIntercomm(localLeader: number, bridge: Communicator | null, remoteLeader: number, tag = 0): Communicator {
+    const context = this.enterGroup('createIntercomm')
+    checkRank(localLeader, this.size)
+    const meeting = this.rank === localLeader ? this.#checkedBridge(bridge, remoteLeader, tag) : undefined
+    const joined = meeting
+      ? context.createIntercomm(localLeader, meeting, remoteLeader, tag)
+      : context.createIntercomm(localLeader, undefined, 0, 0)
+    const members = new Set(joined.members)
+    if (joined.peers.some((peer) => members.has(peer))) throw sharedRank()
+    return this.derive(joined, 'createIntercomm()')
+  }
+
+  #checkedBridge(bridge: unknown, remoteLeader: number, tag: number): Context {
+    if (!(bridge instanceof Communicator)) {
+      throw callError('ERR_COMM', `needs a bridge with both leaders, such as world, but got ${describeValue(bridge)}.`)
+    }
+    checkRank(remoteLeader, bridge.remoteSize)
+    const context = bridge.enterSend('createIntercomm', remoteLeader, tag)
+    if (this.context.members.includes(context.peers[remoteLeader])) throw sharedRank()
+    return context
+  }
+
+  /** Both groups of an intercommunicator as one, in which the group that passes `high` comes last. Collective. */
+  merge(high = false): Communicator {
+    const context = this.enter('merge')
+    if (!this.isInter) throw callError('ERR_COMM', `needs two groups, but ${this.name} is not from createIntercomm.`)
+    if (typeof high !== 'boolean') throw callError('ERR_ARG', `needs true or false, but got ${describeValue(high)}.`)
+    return this.derive(context.merge(high), 'merge()')
   }
 
   /** Gives it up; its requests still complete. Collective. */
@@ -118,8 +194,16 @@ export class Communicator extends BlockingCollectives {
   }
 
   /** @internal */
-  derive(context: Context, how: string): Communicator {
+  derive(context: Context, how: string, topology?: Topology): Communicator {
+    context.topology = topology
     context.name = `${this.name.length > 60 ? '…' : this.name}.${how}`
     return new Communicator(context, this.collectives.settings)
   }
+}
+
+function sharedRank(): MpiError {
+  return callError(
+    'ERR_COMM',
+    "needs two groups with no rank in common. Name the other group's leader by its rank in the bridge.",
+  )
 }

@@ -5,7 +5,7 @@ import type { Context } from '../engine/engine.ts'
 import { callError, type MpiError } from '../errors.ts'
 import { type Reducer, reducerFor } from '../op/reducer.ts'
 import { bindBlocks, bindEach, IN_PLACE } from './buffers.ts'
-import { checkApart, checkRoot } from './checks.ts'
+import { checkApart, checkRoot, topologyOn } from './checks.ts'
 
 function describeData({ bytes, kind, shift }: Region): string {
   return kind === BYTES ? `${bytes} bytes` : `${bytes / 2 ** shift} ${ELEMENTS[kind].name}`
@@ -32,114 +32,116 @@ export class Invocation implements Call {
   readonly blocking: boolean
   readonly send: Region = new Region()
   readonly recv: Region = new Region()
+  protected readonly context: Context
   readonly #rank: number
   readonly #size: number
 
   constructor(context: Context, blocking: boolean) {
     this.#rank = context.rank
-    this.#size = context.peers.length
+    this.#size = context.members.length
+    this.context = context
     this.blocking = blocking
   }
 
   barrier(): this {
-    return this.#begin('barrier', 0).#end(0)
+    return this.begin('barrier', 0).end(0)
   }
 
   bcast(buffer: unknown, root = 0): this {
-    this.#begin('bcast', root)
+    this.begin('bcast', root)
     if (this.#rank === root) this.recv.bind(buffer)
     else this.recv.bindWritable(buffer)
-    return this.#end(this.recv.bytes)
+    return this.end(this.recv.bytes)
   }
 
   gather(send: unknown, recv: unknown, root = 0): this {
-    this.#begin('gather', root)
-    return this.#rank === root ? this.#gatherEvenly(send, recv) : this.#end(this.send.bind(send).bytes)
+    this.begin('gather', root)
+    return this.#rank === root ? this.#gatherEvenly(send, recv) : this.end(this.send.bind(send).bytes)
   }
 
   allgather(send: unknown, recv: unknown): this {
-    return this.#begin('allgather', 0).#gatherEvenly(send, recv)
+    return this.begin('allgather', 0).#gatherEvenly(send, recv)
   }
 
   gatherv(send: unknown, recv: unknown, root = 0): this {
-    this.#begin('gatherv', root)
+    this.begin('gatherv', root)
     if (this.#rank === root) this.#gatherBlocks(send, recv)
     else this.send.bind(send)
-    return this.#end(0)
+    return this.end(0)
   }
 
   allgatherv(send: unknown, recv: unknown): this {
-    return this.#end(sum(this.#begin('allgatherv', 0).#gatherBlocks(send, recv).sizes))
+    return this.end(sum(this.begin('allgatherv', 0).#gatherBlocks(send, recv).sizes))
   }
 
   scatter(send: unknown, recv: unknown, root = 0): this {
-    this.#begin('scatter', root)
-    if (this.#rank !== root) return this.#end(this.recv.bindWritable(recv).bytes)
-    const block = this.#blockOf(this.send.bind(send), 'send')
+    this.begin('scatter', root)
+    if (this.#rank !== root) return this.end(this.recv.bindWritable(recv).bytes)
+    const block = this.blockOf(this.send.bind(send), 'send')
     if (this.#bindOutput(recv) && this.recv.bytes !== block) throw this.#unequal('a receive buffer of one block')
-    return this.#end(block)
+    return this.end(block)
   }
 
   scatterv(send: unknown, recv: unknown, root = 0): this {
-    this.#begin('scatterv', root)
+    this.begin('scatterv', root)
     if (this.#rank !== root) this.recv.bindWritable(recv)
     else {
       this.sendBlocks = bindBlocks(this.send, send, this.#size, false)
       if (this.#bindOutput(recv)) this.#checkOwnBlock(this.recv.bytes, this.sendBlocks, 'receive')
     }
-    return this.#end(0)
+    return this.end(0)
   }
 
   alltoall(send: unknown, recv: unknown): this {
-    const block = this.#begin('alltoall', 0).#blockOf(this.recv.bindWritable(recv), 'receive')
+    const block = this.begin('alltoall', 0).blockOf(this.recv.bindWritable(recv), 'receive')
     if (this.#bindInput(send) && this.send.bytes !== this.recv.bytes) throw this.#unequal('buffers of the same size')
-    return this.#end(block)
+    return this.end(block)
   }
 
   alltoallv(send: unknown, recv: unknown): this {
-    return this.#begin('alltoallv', 0).#exchangeBlocks(send, recv, bindBlocks)
+    return this.begin('alltoallv', 0).#exchangeBlocks(send, recv, bindBlocks)
   }
 
   alltoallw(sends: unknown, recvs: unknown): this {
-    return this.#begin('alltoallw', 0).#exchangeBlocks(sends, recvs, bindEach)
+    return this.begin('alltoallw', 0).#exchangeBlocks(sends, recvs, bindEach)
   }
 
   reduce(send: unknown, recv: unknown, op: unknown, root = 0): this {
-    this.#begin('reduce', root)
+    this.begin('reduce', root)
     if (this.#rank === root) return this.#reduceWhole(send, recv, op)
     this.reducer = reducerFor(op, this.send.bind(send))
-    return this.#end(this.send.bytes)
+    return this.end(this.send.bytes)
   }
 
   allreduce(send: unknown, recv: unknown, op: unknown): this {
-    return this.#begin('allreduce', 0).#reduceWhole(send, recv, op)
+    return this.begin('allreduce', 0).#reduceWhole(send, recv, op)
   }
 
   scan(send: unknown, recv: unknown, op: unknown): this {
-    return this.#begin('scan', 0).#reduceWhole(send, recv, op)
+    return this.begin('scan', 0).#reduceWhole(send, recv, op)
   }
 
   exscan(send: unknown, recv: unknown, op: unknown): this {
-    this.#begin('exscan', 0)
+    this.begin('exscan', 0)
     if (this.#rank > 0 || recv !== null) return this.#reduceWhole(send, recv, op)
     // Rank 0 gets no result, but algorithms may work in its buffer.
     const { bytes, kind } = this.send.bind(send)
     this.recv.slice(Region.allocate(bytes, kind), 0, bytes)
     this.reducer = reducerFor(op, this.send)
-    return this.#end(bytes)
+    return this.end(bytes)
   }
 
   reduceScatterBlock(send: unknown, recv: unknown, op: unknown): this {
-    this.#begin('reduceScatterBlock', 0).recv.bindWritable(recv)
+    this.begin('reduceScatterBlock', 0).recv.bindWritable(recv)
     const input = this.#bindInput(send) ? this.send : this.recv
-    const block = this.#blockOf(input, this.inPlace ? 'receive' : 'send')
+    const block = this.blockOf(input, this.inPlace ? 'receive' : 'send')
     if (!this.inPlace && this.recv.bytes !== block) throw this.#unequal('a receive buffer of one block')
-    return this.#reduceBlocks(op, input, [block]).#end(input.bytes)
+    return this.#reduceBlocks(op, input, [block]).end(input.bytes)
   }
 
   /** In place, the blocks come as the receive buffer, whose start gets the result. */
   reduceScatter(send: unknown, recv: unknown, op: unknown): this {
-    this.#begin('reduceScatter', 0).inPlace = send === IN_PLACE
+    this.begin('reduceScatter', 0).inPlace = send === IN_PLACE
     const input = this.inPlace ? this.recv : this.send
     const pieces = bindBlocks(input, this.inPlace ? recv : send, this.#size, this.inPlace)
     if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(recv).bytes, pieces, 'receive')
@@ -152,10 +154,55 @@ export class Invocation implements Call {
     }
     this.sendBlocks = pieces
     input.bytes = sum(pieces.sizes)
-    return this.#reduceBlocks(op, input, pieces.sizes).#end(input.bytes)
+    return this.#reduceBlocks(op, input, pieces.sizes).end(input.bytes)
   }
 
-  #begin(collective: Collective, root: number): this {
+  neighborAllgather(send: unknown, recv: unknown): this {
+    const { length: sources } = topologyOn(this.begin('neighborAllgather', 0).context).sources
+    const { bytes } = this.send.bind(send)
+    if (sources > 0 && this.recv.bindWritable(recv).bytes !== bytes * sources) {
+      throw this.#unequal(`a receive buffer ${sources} times as long as the send buffer, a block for each neighbour`)
+    }
+    return this.end(bytes)
+  }
+
+  neighborAllgatherv(send: unknown, recv: unknown): this {
+    const { sources } = topologyOn(this.begin('neighborAllgatherv', 0).context)
+    this.send.bind(send)
+    this.recvBlocks = bindBlocks(this.recv, recv, sources.length, true)
+    return this.end(0)
+  }
+
+  neighborAlltoall(send: unknown, recv: unknown): this {
+    const { sources, destinations } = topologyOn(this.begin('neighborAlltoall', 0).context)
+    const sent = destinations.length && this.blockOf(this.send.bind(send), 'send', destinations.length)
+    const received = sources.length && this.blockOf(this.recv.bindWritable(recv), 'receive', sources.length)
+    if (sent !== received && sources.length > 0 && destinations.length > 0) {
+      throw this.#unequal(
+        `blocks of one size for its ${destinations.length} destinations and ${sources.length} sources`,
+      )
+    }
+    return this.end(Math.max(sent, received))
+  }
+
+  neighborAlltoallv(send: unknown, recv: unknown): this {
+    const { sources, destinations } = topologyOn(this.begin('neighborAlltoallv', 0).context)
+    return this.bindPieces(send, destinations.length, recv, sources.length, bindBlocks)
+  }
+
+  neighborAlltoallw(sends: unknown, recvs: unknown): this {
+    const { sources, destinations } = topologyOn(this.begin('neighborAlltoallw', 0).context)
+    return this.bindPieces(sends, destinations.length, recvs, sources.length, bindEach)
+  }
+
+  /** For an exchange of blocks in which a rank has none of its own. */
+  protected bindPieces(send: unknown, sent: number, recv: unknown, received: number, bind: typeof bindBlocks): this {
+    this.sendBlocks = bind(this.send, send, sent, false)
+    this.recvBlocks = bind(this.recv, recv, received, true)
+    return this.end(0)
+  }
+
+  protected begin(collective: Collective, root: number): this {
     if (root !== 0) checkRoot(root, this.#size)
     this.collective = collective
     this.root = root
@@ -166,7 +213,7 @@ export class Invocation implements Call {
     return this
   }
 
-  #end(bytes: number): this {
+  protected end(bytes: number): this {
     const { send, recv } = this
     this.bytes = bytes
     this.sendBytes = send.bytes
@@ -193,11 +240,11 @@ export class Invocation implements Call {
   }
 
   #gatherEvenly(send: unknown, recv: unknown): this {
-    const block = this.#blockOf(this.recv.bindWritable(recv), 'receive')
+    const block = this.blockOf(this.recv.bindWritable(recv), 'receive')
     if (this.#bindInput(send) && this.send.bytes !== block) {
       throw this.#unequal(`a receive buffer ${this.#size} times as long as the send buffer`)
     }
-    return this.#end(block)
+    return this.end(block)
   }
 
   #gatherBlocks(send: unknown, recv: unknown): Partition {
@@ -213,7 +260,7 @@ export class Invocation implements Call {
       this.sendBlocks = bind(this.send, send, this.#size, false)
       this.#checkOwnBlock(this.sendBlocks.sizes[this.#rank], this.recvBlocks, 'send')
     }
-    return this.#end(0)
+    return this.end(0)
   }
 
   #reduceWhole(send: unknown, recv: unknown, op: unknown): this {
@@ -222,7 +269,7 @@ export class Invocation implements Call {
       if (this.send.kind !== this.recv.kind) throw this.#unlike()
       if (this.send.bytes !== this.recv.bytes) throw this.#unequal('buffers of the same size')
     }
-    return this.#end(this.recv.bytes)
+    return this.end(this.recv.bytes)
   }
 
   #reduceBlocks(op: unknown, input: Region, sizes: readonly number[]): this {
@@ -239,12 +286,12 @@ export class Invocation implements Call {
   }
 
   /** One rank's share of a buffer that holds a block for each. */
-  #blockOf(whole: Region, role: string): number {
-    const block = whole.bytes / this.#size
+  protected blockOf(whole: Region, role: string, ranks: number = this.#size): number {
+    const block = whole.bytes / ranks
     if (block === 0 || block % (whole.layout === undefined ? whole.itemBytes : 1 << whole.shift) === 0) return block
     throw callError(
       'ERR_COUNT',
-      `cannot divide a ${role} buffer of ${describeData(whole)} among ${this.#size} ranks. Pass a multiple of ${this.#size}.`,
+      `cannot divide a ${role} buffer of ${describeData(whole)} among ${ranks} ranks. Pass a multiple of ${ranks}.`,
     )
   }
 

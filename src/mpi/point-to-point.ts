@@ -33,7 +33,7 @@ export class PointToPoint {
     this.#maxTag = context.engine.maxTag
   }
 
-  /** @internal Every public call starts here, or in one of the next two. */
+  /** @internal Every public call starts here, or in one of the next three. */
   enter(call: string): Context {
     current.call = call
     if (this.freed)
@@ -42,6 +42,13 @@ export class PointToPoint {
         `was called on ${this.context.name} after its free(). Free it only after its last use.`,
       )
     return this.context
+  }
+
+  /** @internal For calls that an intercommunicator lacks. */
+  enterGroup(call: string): Context {
+    const context = this.enter(call)
+    if (context.peers === context.members) return context
+    throw callError('ERR_COMM', `is not available between two groups. Call it on what ${context.name}.merge() gives.`)
   }
 
   /** @internal */

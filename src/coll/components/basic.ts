@@ -5,6 +5,7 @@ import * as alltoall from '../algorithms/alltoall.ts'
 import * as barrier from '../algorithms/barrier.ts'
 import { down } from '../algorithms/bcast.ts'
 import * as gather from '../algorithms/gather.ts'
+import { exchange } from '../algorithms/neighbors.ts'
 import * as reduce from '../algorithms/reduce.ts'
 import * as reduceScatter from '../algorithms/reduce-scatter.ts'
 import * as scan from '../algorithms/scan.ts'
@@ -27,8 +28,10 @@ function always(algorithm: string, build: Algorithm): Chooser {
 export const basic: CollComponent = {
   name: 'basic',
   priority: 10,
-  offer({ size, settings }) {
+  offer({ size, settings, context }) {
     const few = size <= settings.get(crossover)
+    const topology = context?.topology ?? { sources: [], destinations: [] }
+    const [shared, personal] = [false, true].map((each) => always('linear', exchange(topology, each)))
     return {
       allgather: always('bruck', allgather.bruck),
       allgatherv: always('bruck', allgather.withAnyLayout(allgather.bruck)),
@@ -41,6 +44,11 @@ export const basic: CollComponent = {
       exscan: always('recursive_doubling', scan.exclusiveRecursiveDoubling),
       gather: always('linear', gather.linear),
       gatherv: always('linear', gather.linear),
+      neighborAllgather: shared,
+      neighborAllgatherv: shared,
+      neighborAlltoall: personal,
+      neighborAlltoallv: personal,
+      neighborAlltoallw: personal,
       reduce: few ? always('linear', reduce.linear) : always('in-order_binomial', reduce.upInOrder(binomial)),
       reduceScatter: always('butterfly', reduceScatter.withAnyLayout(reduceScatter.butterfly)),
       reduceScatterBlock: always('butterfly', reduceScatter.butterfly),

@@ -28,6 +28,7 @@ function library(call: Call, reason: string): Choice {
 export const native: CollComponent = {
   name: 'native',
   priority: 60,
+  intergroup: true,
   offer({ context, settings }) {
     if (context?.libraryCollective === undefined) return undefined
     const { closed, flavour } = context.engine

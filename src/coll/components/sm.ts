@@ -111,8 +111,8 @@ function direct(algorithm: string, reason: string, prepare: Extract<Choice, { pr
 export const sm: CollComponent = {
   name: 'sm',
   priority: 60,
-  offer({ size, settings, sharesMemory, context }) {
-    if (!sharesMemory || size < 2 || context?.peers !== context?.members) return undefined
+  offer({ size, settings, sharesMemory }) {
+    if (!sharesMemory || size < 2) return undefined
     const flatRanks = settings.get(maxRanks)
     const sliceBytes = settings.get(sliceLimit) * size
     const chooser =

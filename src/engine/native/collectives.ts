@@ -1,6 +1,6 @@
 import { specialize } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
-import type { Operation } from '../engine.ts'
+import { type Operation, PROC_NULL, ROOT } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
@@ -91,7 +91,8 @@ class Arguments {
   /** A reduction's items, for each rank where it scatters them. */
   readonly count: number = 0
   /** The bytes that `send.count` and `recv.count` stand for; undefined for the whole buffer. */
-  readonly #blockBytes: number | undefined
+  readonly #sendBlockBytes: number | undefined
+  readonly #recvBlockBytes: number | undefined
   readonly #inPlace: Wire | undefined
   /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
   readonly #readsRecv: boolean
@@ -99,13 +100,17 @@ class Arguments {
 
   constructor(context: NativeContext, call: LibraryCall) {
     const { collective, reducer, inPlace, root } = call
-    this.root = root
+    const twoGroups = context.peers !== context.members
+    this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
     this.sends = new Counts(call.sendBlocks, collective)
     this.recvs = new Counts(call.recvBlocks, collective)
-    this.#blockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
+    this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
+    // Two groups may send each other blocks of different sizes.
+    const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
+    this.#recvBlockBytes = uneven ? call.recvBytes / context.peers.length : this.#sendBlockBytes
     this.#inPlace = !inPlace ? undefined : collective.startsWith('scatter') ? this.recv : this.send
-    this.#writesRecv = collective !== 'bcast' || root !== context.rank
+    this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
     this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
@@ -117,15 +122,15 @@ class Arguments {
   }
 
   open(send: Region, recv: Region, held: boolean): this {
-    this.#openSide(this.send, this.sends, send, held)
-    this.#openSide(this.recv, this.recvs, recv, held)
+    this.#openSide(this.send, this.sends, send, held, this.#sendBlockBytes)
+    this.#openSide(this.recv, this.recvs, recv, held, this.#recvBlockBytes)
     if (this.#inPlace !== undefined) this.#inPlace.pointer = MPI.IN_PLACE
     return this
   }
 
-  #openSide(wire: Wire, counts: Counts, data: Region, held: boolean): void {
+  #openSide(wire: Wire, counts: Counts, data: Region, held: boolean, blockBytes: number | undefined): void {
     if (this.reduction !== undefined) wire.locate(data, held)
-    else if (counts.blocks === undefined) wire.open(data, held, this.#blockBytes)
+    else if (counts.blocks === undefined) wire.open(data, held, blockBytes)
     else counts.open(wire, data, held)
   }
 

@@ -41,6 +41,8 @@ export const CONSTANTS = {
   IN_PLACE: [1, -1, 1],
   ANY_SOURCE: [-1, -2, -1],
   ANY_TAG: [-1, -1, -2],
+  PROC_NULL: [-2, -1, -3],
+  ROOT: [-4, -3, -4],
   UNDEFINED: [-32766, -32766, -32766],
   COMM_TYPE_SHARED: [0, 1, 221],
   THREAD_FUNNELED: [1, 1, 1024],

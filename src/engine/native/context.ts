@@ -10,8 +10,9 @@ import {
   type Receipt,
 } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
+import type { Topology } from '../topology.ts'
 import { LibraryCollective } from './collectives.ts'
-import { freeGroup, groupOf, worldRanks } from './groups.ts'
+import { freeGroup, groupOf, remoteGroupOf, worldRanks } from './groups.ts'
 import {
   answered,
   bind,
@@ -30,6 +31,7 @@ import type { NativeOperation } from './operation.ts'
 import { iprobe, mayBlock, wait } from './progress.ts'
 import { SelfSends } from './self-sends.ts'
 import { readStatus, STATUS } from './status.ts'
+import { arrange, subgrid } from './topology.ts'
 import { endReceive, irecv, Receive, Send } from './transfers.ts'
 import { PostedValue, ProbedValue } from './values.ts'
 import { Wire } from './wire.ts'
@@ -48,6 +50,8 @@ const commDup = bind('Comm_dup', 'hp')
 const commSplit = bind('Comm_split', 'hii p')
 const commSplitType = bind('Comm_split_type', 'hiih p')
 const commCreate = bind('Comm_create', 'hh p')
+const intercommCreate = bind('Intercomm_create', 'hi hii p')
+const intercommMerge = bind('Intercomm_merge', 'hi p')
 const commFree = bind('Comm_free', 'p')
 const groupInclude = bind('Group_incl', 'hip p')
 
@@ -74,6 +78,7 @@ export class NativeContext implements Context {
   readonly members: readonly number[]
   readonly peers: readonly number[]
   name = ''
+  topology: Topology | undefined = undefined
   fingerprint = 0
   total = 0
   #internal: NativeContext | undefined = undefined
@@ -207,6 +212,24 @@ export class NativeContext implements Context {
     freeGroup(whole)
     if (ranks.length > 0) freeGroup(part)
     return child
+  }
+
+  arrange(topology: Topology): Context {
+    return new NativeContext(this.engine, arrange(this.handle, topology), this.members)
+  }
+
+  subgrid(keep: readonly boolean[]): Context {
+    return new NativeContext(this.engine, subgrid(this.handle, keep))
+  }
+
+  createIntercomm(leader: number, bridge: Context | undefined, remoteLeader: number, tag: number): Context {
+    const { handle: meeting } = (bridge ?? this) as NativeContext
+    const handle = created(intercommCreate(this.handle, leader, meeting, remoteLeader, tag, OUT))
+    return new NativeContext(this.engine, handle, this.members, worldRanks(remoteGroupOf(handle)))
+  }
+
+  merge(high: boolean): Context {
+    return this.#child(intercommMerge(this.handle, Number(high), OUT)) as Context
   }
 
   #child(code: number): NativeContext | undefined {

@@ -1,6 +1,7 @@
 import { answered, bind, byReference, check, created, type Handle, MPI, OUT, OUT_INT } from './libmpi.ts'
 
 const commGroup = bind('Comm_group', 'hp')
+const commRemoteGroup = bind('Comm_remote_group', 'hp')
 const groupSize = bind('Group_size', 'hp')
 const groupTranslate = bind('Group_translate_ranks', 'hip hp')
 const groupFree = bind('Group_free', 'p')
@@ -8,6 +9,11 @@ const groupFree = bind('Group_free', 'p')
 /** A communicator's local group, which the caller frees. */
 export function groupOf(comm: Handle): Handle {
   return created(commGroup(comm, OUT))
+}
+
+/** The same for the remote group of an intercommunicator. */
+export function remoteGroupOf(comm: Handle): Handle {
+  return created(commRemoteGroup(comm, OUT))
 }
 
 export function freeGroup(group: Handle): void {

@@ -1,20 +1,15 @@
-import { Region } from '../../datatype/region.ts'
+import type { Region } from '../../datatype/region.ts'
 import type { Claimed, Context, Engine, Operation, Reader, Receipt } from '../engine.ts'
 import { VALUE_SIGNATURE } from '../faults.ts'
 import { COMPLETED } from '../operation.ts'
-import { Job } from './job-memory.ts'
+import type { Topology } from '../topology.ts'
 import type { Message } from './message.ts'
 import { blockingReceive, drainAll, Receive } from './receiving.ts'
-import { me, words } from './seat.ts'
+import { meetGroup, shareRows } from './regroup.ts'
+import { me } from './seat.ts'
 import { startSend } from './sending.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
-
-/** Ids come in pairs: a program's context, then its internal twin. The first two pairs are world and self. */
-export const WORLD_ID = 0
-export const SELF_ID = 2
-/** No collective's sequence number is negative. */
-const REGROUP_TAG = -2
 
 export class ThreadsContext implements Context {
   readonly engine: Engine
@@ -23,6 +18,7 @@ export class ThreadsContext implements Context {
   readonly members: readonly number[]
   readonly peers: readonly number[]
   name = ''
+  topology: Topology | undefined = undefined
   fingerprint = 0
   total = 0
   #internal: ThreadsContext | undefined = undefined
@@ -102,29 +98,18 @@ export class ThreadsContext implements Context {
   }
 
   dup(): Context {
-    return this.split(0, 0) as Context
+    return new ThreadsContext(this.engine, shareRows(this.#everyone(), []).id, this.members, this.peers)
   }
 
-  /** Rank 0 gathers every colour and key, and sends back the table with a fresh id, which disjoint groups share. */
+  /** Disjoint groups share the fresh id. */
   split(color: number, key: number): Context | undefined {
-    const { length: size } = this.members
-    const table = new Int32Array(2 * size + 1)
-    const whole = new Region().bind(table)
-    const rowOf = (rank: number): Region => new Region().slice(whole, 8 * rank, 8)
-    const channel = this.internal()
-    channel.fingerprint = channel.total = 0
-    table.set([color, key], 2 * this.rank)
-    if (this.rank === 0) {
-      for (let rank = 1; rank < size; rank++) channel.recv(rowOf(rank), rank, REGROUP_TAG)
-      table[2 * size] = SELF_ID + 2 + Atomics.add(words, Job.LAST_CONTEXT, 2)
-      for (let rank = 1; rank < size; rank++) channel.send(whole, rank, REGROUP_TAG, false)
-    } else channel.sendrecv(rowOf(this.rank), 0, REGROUP_TAG, whole, 0, REGROUP_TAG)
+    const { table, id } = shareRows(this, [color, key])
     if (color < 0) return undefined
     const ranks = [...this.members.keys()].filter((rank) => table[2 * rank] === color)
     ranks.sort((a, b) => table[2 * a + 1] - table[2 * b + 1])
     return new ThreadsContext(
       this.engine,
-      table[2 * size],
+      id,
       ranks.map((rank) => this.members[rank]),
     )
   }
@@ -136,6 +121,31 @@ export class ThreadsContext implements Context {
   create(ranks: readonly number[]): Context | undefined {
     const key = ranks.indexOf(this.rank)
     return this.split(key < 0 ? -1 : ranks[0], key)
+  }
+
+  arrange(): Context {
+    return this.dup()
+  }
+
+  subgrid(_keep: readonly boolean[], color: number): Context {
+    return this.split(color, 0) as Context
+  }
+
+  createIntercomm(leader: number, bridge: Context | undefined, remoteLeader: number, tag: number): Context {
+    const { id, peers } = meetGroup(this, leader, bridge, remoteLeader, tag)
+    return new ThreadsContext(this.engine, id, this.members, peers)
+  }
+
+  merge(high: boolean): Context {
+    return this.#everyone().split(0, Number(high)) as Context
+  }
+
+  /** Both groups of an intercommunicator, in an order that they agree on. It serves only to make new contexts. */
+  #everyone(): ThreadsContext {
+    const { members, peers } = this
+    if (peers === members) return this
+    const both = members[0] < peers[0] ? [...members, ...peers] : [...peers, ...members]
+    return Object.assign(new ThreadsContext(this.engine, this.id, both), { name: this.name })
   }
 
   free(): void {}

@@ -1,7 +1,8 @@
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Context, Engine, Goal } from '../engine.ts'
-import { SELF_ID, ThreadsContext, WORLD_ID } from './context.ts'
+import { ThreadsContext } from './context.ts'
 import { Job } from './job-memory.ts'
+import { SELF_ID, WORLD_ID } from './regroup.ts'
 import { layout, me, wake, words } from './seat.ts'
 import { CROWDED, progress, pursue, wait, whenReached } from './waiting.ts'
 

@@ -1,0 +1,70 @@
+// The exchanges by which ranks agree on a new context or window.
+import { Region } from '../../datatype/region.ts'
+import { callError } from '../../errors.ts'
+import type { Context } from '../engine.ts'
+import { Job } from './job-memory.ts'
+import { layout, words } from './seat.ts'
+
+/** Ids come in pairs: a program's context, then its internal twin. The first two pairs are world and self. */
+export const WORLD_ID = 0
+export const SELF_ID = 2
+/** No collective's sequence number is negative. */
+const REGROUP_TAG = -2
+
+function freshId(): number {
+  return SELF_ID + 2 + Atomics.add(words, Job.LAST_CONTEXT, 2)
+}
+
+function channelOf(context: Context): Context {
+  const channel = context.internal()
+  channel.fingerprint = channel.total = 0
+  return channel
+}
+
+/** Gives every rank the `table` of rank `root`. */
+function spread(channel: Context, table: Region, root: number): void {
+  if (channel.rank !== root) channel.recv(table, root, REGROUP_TAG)
+  else for (const rank of channel.members.keys()) if (rank !== root) channel.send(table, rank, REGROUP_TAG, false)
+}
+
+/** Gives every rank all the ranks' rows, end to end, and a fresh id. */
+export function shareRows(context: Context, row: readonly number[]): { table: Float64Array; id: number } {
+  const { length: size } = context.members
+  const table = new Float64Array(size * row.length + 1)
+  const whole = new Region().bind(table)
+  const rowOf = (rank: number): Region => new Region().slice(whole, 8 * row.length * rank, 8 * row.length)
+  const channel = channelOf(context)
+  table.set(row, row.length * context.rank)
+  if (context.rank === 0) {
+    for (let rank = 1; rank < size; rank++) channel.recv(rowOf(rank), rank, REGROUP_TAG)
+    table[table.length - 1] = freshId()
+  } else channel.send(rowOf(context.rank), 0, REGROUP_TAG, false)
+  spread(channel, whole, 0)
+  return { table, id: table[table.length - 1] | 0 }
+}
+
+/** Two groups learn each other's members, and agree on a fresh id, through their leaders. */
+export function meetGroup(
+  local: Context,
+  leader: number,
+  bridge: Context | undefined,
+  remoteLeader: number,
+  tag: number,
+): { peers: number[]; id: number } {
+  // An id, a number of ranks, and those ranks.
+  const theirs = new Int32Array(2 + layout.size)
+  const received = new Region().bind(theirs)
+  if (bridge !== undefined) {
+    const ours = Int32Array.of(freshId(), local.members.length, ...local.members)
+    bridge.sendrecv(new Region().bind(ours), remoteLeader, tag, received, remoteLeader, tag)
+    if (theirs[1] < 1 || !theirs.subarray(2, 2 + theirs[1]).includes(bridge.peers[remoteLeader])) {
+      throw callError(
+        'ERR_MISMATCH',
+        `met another message with tag ${tag} on its bridge. Pass a tag that is not in use.`,
+      )
+    }
+    theirs[0] = Math.max(theirs[0], ours[0])
+  }
+  spread(channelOf(local), received, leader)
+  return { peers: Array.from(theirs.subarray(2, 2 + theirs[1])), id: theirs[0] }
+}
