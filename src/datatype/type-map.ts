@@ -9,13 +9,13 @@ export const MAX_DEPTH = 256
 /** Keeps a plan's largest node within one mapping of memory. */
 export const MAX_BLOCKS = 2 ** 24
 
-/** The form that every constructor reduces to: `count` copies, `stride` bytes apart, of a list of blocks. */
+/** What every constructor reduces to: a list of blocks, or `count` copies, `stride` bytes apart, of one at offset 0. */
 export interface Description {
   readonly count: number
   readonly stride: number
   /** Block i is `lengths[i]` consecutive items, at `offsets[i]` bytes. */
-  readonly lengths: ArrayLike<number>
-  readonly offsets: ArrayLike<number>
+  readonly lengths: readonly number[]
+  readonly offsets: readonly number[]
   /** The type of each block, or one for all. */
   readonly types: readonly TypeMap[]
 }
@@ -25,7 +25,10 @@ interface Bounds {
   readonly extent: number
 }
 
+let lastId = 0
+
 export class TypeMap implements Bounds {
+  readonly id: number = ++lastId
   readonly lb: number
   readonly extent: number
   readonly trueLb: number

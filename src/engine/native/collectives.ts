@@ -4,10 +4,11 @@ import { type Operation, PROC_NULL, ROOT } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
+import { MAX_COUNT } from './datatypes.ts'
 import { bind, byReference, check, created, type Handle, library, MPI, type MpiFunction, OUT } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
-import { MAX_COUNT, Wire } from './wire.ts'
+import { Wire } from './wire.ts'
 
 /** Groups of arguments: their C types, and where an `Arguments` has them. */
 const GROUPS: Record<string, [types: string, source: string]> = {

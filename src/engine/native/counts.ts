@@ -1,10 +1,12 @@
 import { BYTES, type TypedArray } from '../../datatype/element.ts'
+import type { Layout } from '../../datatype/layout.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import type { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
 import type { Partition } from '../library.ts'
-import { handleArray, MPI, OUT } from './libmpi.ts'
-import { contiguousType, ELEMENT_TYPES, MAX_COUNT, type Wire } from './wire.ts'
+import { blockTypesOf, contiguousType, ELEMENT_TYPES, MAX_COUNT } from './datatypes.ts'
+import { type Handle, handleArray, MPI, OUT } from './libmpi.ts'
+import type { Wire } from './wire.ts'
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b))
 
@@ -20,6 +22,7 @@ export class Counts {
   #unit = 0
   readonly #divisor: number
   readonly #largest: number
+  #lastTypes: readonly Handle[] = []
 
   constructor(blocks: Partition | undefined, collective: string) {
     this.blocks = blocks
@@ -31,11 +34,16 @@ export class Counts {
 
   /** Describes `data`, as `Wire.open` does. */
   open(wire: Wire, data: Region, held: boolean): void {
-    wire.locate(data, held)
     if (this.#collective.endsWith('w')) {
-      this.#typeEach(wire, this.blocks as Partition)
+      this.#typeEach(wire, data, held)
       return
     }
+    const itemBytes = data.plan === undefined ? 0 : wire.openItems(data, this.#divisor)
+    if (itemBytes > 0) {
+      this.countIn(itemBytes)
+      return
+    }
+    wire.locate(data, held)
     const whole = this.#divisor % (1 << data.shift) === 0
     const elementBytes = whole ? 1 << data.shift : 1
     const element = ELEMENT_TYPES[whole ? data.kind : BYTES]
@@ -65,16 +73,21 @@ export class Counts {
     )
   }
 
-  /** Blocks of bytes; huge ones each get a datatype that holds their size and offset. */
-  #typeEach(wire: Wire, { sizes, offsets }: Partition): void {
-    const huge = this.#largest > MAX_COUNT
-    if (!huge && this.types !== 0) return
-    const types = sizes.map((size, i) => (huge ? wire.own(contiguousType(size, MPI.BYTE, 1, offsets[i])) : MPI.BYTE))
-    const starts = huge ? offsets.map(() => 0) : offsets
-    this.counts = this.#keep(
-      0,
-      Int32Array.from(sizes, (size) => (huge ? Math.sign(size) : size)),
-    )
+  /** Each block gets a datatype with its address, or is packed bytes; huge ones get one with their size and offset. */
+  #typeEach(wire: Wire, data: Region, held: boolean): void {
+    const { sizes, offsets } = this.blocks as Partition
+    let whole = data.plan === undefined ? undefined : blockTypesOf(data.layout as Layout, sizes)
+    if (whole !== undefined) wire.pointer = 0
+    else {
+      wire.locate(data, held)
+      if (this.#largest > MAX_COUNT)
+        whole = sizes.map((size, i) => wire.own(contiguousType(size, MPI.BYTE, 1, offsets[i])))
+    }
+    const types = whole ?? sizes.map(() => MPI.BYTE)
+    if (this.types !== 0 && types.every((type, i) => type === this.#lastTypes[i])) return
+    this.#lastTypes = types
+    const starts = whole === undefined ? offsets : offsets.map(() => 0)
+    this.counts = this.#keep(0, Int32Array.from(whole === undefined ? sizes : sizes.map(Math.sign)))
     // Only the neighbourhood form takes displacements as MPI_Aint.
     const wide = this.#collective.startsWith('neighbor')
     this.displacements = this.#keep(1, wide ? BigInt64Array.from(starts, BigInt) : Int32Array.from(starts))

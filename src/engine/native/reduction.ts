@@ -2,8 +2,8 @@ import koffi from 'koffi'
 import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import type { Reducer } from '../../op/reducer.ts'
+import { contiguousType, ELEMENT_TYPES, freeType } from './datatypes.ts'
 import { bind, created, HANDLE_BYTES, type Handle, MPI, OUT } from './libmpi.ts'
-import { contiguousType, ELEMENT_TYPES, freeType } from './wire.ts'
 
 const reduceLocal = bind('Reduce_local', 'ppih h')
 const opCreate = bind('Op_create', 'pi p')

@@ -6,12 +6,13 @@ import type { Parcel, Reader } from '../engine.ts'
 import { bufferAsValue } from '../faults.ts'
 import { isMarked } from '../mark.ts'
 import { Completed } from '../operation.ts'
+import { contiguousType } from './datatypes.ts'
 import { bind, byReference, check, errorCodeOf, type Handle, MPI, OUT, outHandle } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { BLOCK_BYTES, type Reservation, reserve, unreserve } from './reservation.ts'
 import { readStatus, STATUS } from './status.ts'
 import { irecv } from './transfers.ts'
-import { contiguousType, Wire } from './wire.ts'
+import { Wire } from './wire.ts'
 
 const mrecv = bind('Mrecv', 'pih pp')
 

@@ -1,50 +1,8 @@
 import { BYTES, type Kind } from '../../datatype/element.ts'
+import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
-import { bind, byReference, check, created, type Handle, handleArray, MPI, OUT, type Pointer } from './libmpi.ts'
-
-/** The largest count that every library takes. */
-export const MAX_COUNT = 2 ** 31 - 1
-
-/** The datatype of each kind of element. */
-export const ELEMENT_TYPES: readonly Handle[] = [
-  MPI.BYTE,
-  MPI.INT8_T,
-  MPI.UINT16_T,
-  MPI.INT16_T,
-  MPI.UINT32_T,
-  MPI.INT32_T,
-  MPI.UINT64_T,
-  MPI.INT64_T,
-  MPI.FLOAT,
-  MPI.DOUBLE,
-]
-
-const typeContiguous = bind('Type_contiguous', 'ihp')
-const typeStruct = bind('Type_create_struct', 'ippp p')
-const typeCommit = bind('Type_commit', 'p')
-const typeFree = bind('Type_free', 'p')
-
-export function committed(type: Handle): Handle {
-  return created(typeCommit(byReference(type)))
-}
-
-/** Calls that are using the type still complete. */
-export function freeType(type: Handle): void {
-  check(typeFree(byReference(type)))
-}
-
-/** A new datatype of `count` elements end to end, however many that is, from `offset` bytes into a buffer. */
-export function contiguousType(count: number, element: Handle, elementBytes: number, offset = 0): Handle {
-  if (count <= MAX_COUNT && offset === 0) return committed(created(typeContiguous(count, element, OUT)))
-  const chunkCount = 2 ** 27
-  const chunk = created(typeContiguous(chunkCount, element, OUT))
-  const rest = count % chunkCount
-  const lengths = Int32Array.of((count - rest) / chunkCount, rest)
-  const offsets = BigInt64Array.from([offset, offset + (count - rest) * elementBytes], BigInt)
-  const whole = created(typeStruct(2, lengths, offsets, handleArray([chunk, element]), OUT))
-  freeType(chunk)
-  return committed(whole)
-}
+import { contiguousType, ELEMENT_TYPES, freeType, itemsOf, MAX_COUNT } from './datatypes.ts'
+import { type Handle, MPI, type Pointer } from './libmpi.ts'
 
 /** A region as the library takes it: an address, a count and a datatype. */
 export class Wire {
@@ -61,6 +19,27 @@ export class Wire {
    * where a collective divides the data into blocks.
    */
   open(data: Region, held: boolean, blockBytes: number = data.bytes): this {
+    if (data.plan !== undefined && this.openItems(data, blockBytes) > 0) return this
+    return this.openPacked(data, held, blockBytes)
+  }
+
+  /**
+   * Describes a layout where it lies, if one datatype can, and its items make up `blockBytes`. Gives the packed size
+   * of that datatype, or else 0.
+   */
+  openItems({ layout, offset }: Region, blockBytes: number): number {
+    const items = layout === undefined || layout.bytes === 0 ? undefined : itemsOf(layout)
+    if (items === undefined) return 0
+    const unit = (layout as Layout).bytes / items.count
+    if (offset % unit !== 0 || blockBytes % unit !== 0) return 0
+    this.pointer = items.address + (offset / unit) * items.extent
+    this.count = blockBytes / unit
+    this.type = items.type
+    return unit
+  }
+
+  /** As `open`, in elements: a layout that is not contiguous is packed. */
+  openPacked(data: Region, held: boolean, blockBytes: number): this {
     this.locate(data, held)
     const { shift } = data
     if ((blockBytes & ((1 << shift) - 1)) === 0) this.#measure(blockBytes / (1 << shift), data.kind, 1 << shift)

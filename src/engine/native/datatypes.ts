@@ -1,0 +1,221 @@
+// Layouts as the library's own datatypes, so that it moves their data in place.
+import { type Compound, Span, Zip } from '../../datatype/compound.ts'
+import { BYTES } from '../../datatype/element.ts'
+import type { Layout } from '../../datatype/layout.ts'
+import type { Description, TypeMap } from '../../datatype/type-map.ts'
+import { View } from '../../datatype/view.ts'
+import { callError } from '../../errors.ts'
+import { bind, byReference, check, created, type Handle, handleArray, MPI, OUT } from './libmpi.ts'
+
+/** The largest count that every library takes. */
+export const MAX_COUNT = 2 ** 31 - 1
+
+/** The datatype of each kind of element. */
+export const ELEMENT_TYPES: readonly Handle[] = [
+  MPI.BYTE,
+  MPI.INT8_T,
+  MPI.UINT16_T,
+  MPI.INT16_T,
+  MPI.UINT32_T,
+  MPI.INT32_T,
+  MPI.UINT64_T,
+  MPI.INT64_T,
+  MPI.FLOAT,
+  MPI.DOUBLE,
+]
+
+const typeContiguous = bind('Type_contiguous', 'ihp')
+const typeHvector = bind('Type_create_hvector', 'iiah p')
+const typeHindexed = bind('Type_create_hindexed', 'ipph p')
+const typeStruct = bind('Type_create_struct', 'ippp p')
+const typeResized = bind('Type_create_resized', 'haa p')
+const typeCommit = bind('Type_commit', 'p')
+const typeFree = bind('Type_free', 'p')
+
+function committed(type: Handle): Handle {
+  return created(typeCommit(byReference(type)))
+}
+
+/** Calls that are using the type still complete, and types made from it still work. */
+export function freeType(type: Handle): void {
+  check(typeFree(byReference(type)))
+}
+
+/** The type that a call has just made from `used`, which is freed. */
+function replacing(used: Handle, code: number): Handle {
+  const type = created(code)
+  freeType(used)
+  return type
+}
+
+function struct(lengths: readonly number[], offsets: readonly number[], types: readonly Handle[]): Handle {
+  const [counts, places] = [Int32Array.from(lengths), BigInt64Array.from(offsets, BigInt)]
+  if (types.length === 0) return created(typeContiguous(0, MPI.BYTE, OUT))
+  if (types.every((type) => type === types[0]))
+    return created(typeHindexed(types.length, counts, places, types[0], OUT))
+  return created(typeStruct(types.length, counts, places, handleArray(types), OUT))
+}
+
+/** A new datatype of `count` elements end to end, however many that is, from `offset` bytes into a buffer. */
+export function contiguousType(count: number, element: Handle, elementBytes: number, offset = 0): Handle {
+  if (count <= MAX_COUNT && offset === 0) return committed(created(typeContiguous(count, element, OUT)))
+  const chunkCount = 2 ** 27
+  const chunk = created(typeContiguous(chunkCount, element, OUT))
+  const rest = count % chunkCount
+  const whole = struct(
+    [(count - rest) / chunkCount, rest],
+    [offset, offset + (count - rest) * elementBytes],
+    [chunk, element],
+  )
+  freeType(chunk)
+  return committed(whole)
+}
+
+// Finalizers do not run while a rank computes or blocks, so the cache is bounded by weight: about a unit for a block.
+const CACHE_WEIGHT = 2 ** 22
+const TYPE_WEIGHT = 1024
+/** More than one call looks up. */
+const LOOKUPS_KEPT = 8
+
+const cache = new Map<number | string, { readonly type: Handle; readonly weight: number; lookup: number }>()
+let weight = 0
+let lookups = 0
+
+function cached(key: number | string, blocks: number, create: () => Handle): Handle {
+  let entry = cache.get(key)
+  if (entry === undefined) {
+    entry = { type: committed(create()), weight: TYPE_WEIGHT + blocks, lookup: 0 }
+    cache.set(key, entry)
+    weight += entry.weight
+  }
+  entry.lookup = lookups
+  return entry.type
+}
+
+/** Frees the types least recently used, which is safe only between lookups. */
+function beginLookup(): void {
+  lookups++
+  if (weight <= CACHE_WEIGHT) return
+  for (const [key, entry] of [...cache].sort(([, a], [, b]) => a.lookup - b.lookup)) {
+    if (weight <= CACHE_WEIGHT / 2 || entry.lookup >= lookups - LOOKUPS_KEPT) break
+    cache.delete(key)
+    weight -= entry.weight
+    freeType(entry.type)
+  }
+}
+
+/** A datatype's handle, for use in the current call. */
+export function handleOf(map: TypeMap): Handle {
+  if (map.sequence.bytes > MAX_COUNT) {
+    throw callError(
+      'ERR_COUNT',
+      'got a datatype of 2 GiB or more, which MPI libraries cannot count. Use more, smaller items.',
+    )
+  }
+  beginLookup()
+  return typeOf(map)
+}
+
+function typeOf(map: TypeMap): Handle {
+  const { description, sequence } = map
+  if (description === undefined) {
+    if (sequence.arithmetic === 'complex') return sequence.bytes === 8 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX
+    return sequence.kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[sequence.kind]
+  }
+  return cached(map.id, description.lengths.length, () => {
+    // Libraries disagree about padding, so the bounds are always stated.
+    const type = sequence.bytes === 0 ? struct([], [], []) : translate(description)
+    return replacing(type, typeResized(type, map.lb, map.extent, OUT))
+  })
+}
+
+function translate({ count, stride, lengths, offsets, types }: Description): Handle {
+  const mapOf = (i: number): TypeMap => types[types.length === 1 ? 0 : i]
+  if (count === 1) {
+    const filled = [...lengths.keys()].filter((i) => lengths[i] * mapOf(i).sequence.bytes > 0)
+    return struct(
+      filled.map((i) => lengths[i]),
+      filled.map((i) => offsets[i]),
+      filled.map((i) => typeOf(mapOf(i))),
+    )
+  }
+  if (stride !== -1) return created(typeHvector(count, lengths[0], stride, typeOf(types[0]), OUT))
+  // Open MPI takes a stride of −1 to mean none was given.
+  const block = created(typeContiguous(lengths[0], typeOf(types[0]), OUT))
+  const spaced = replacing(block, typeResized(block, 0, stride, OUT))
+  return replacing(spaced, typeContiguous(count, spaced, OUT))
+}
+
+/** `count` items of `type`, `extent` bytes apart from `address`, which is 0 if the type holds absolute addresses. */
+export interface Items {
+  readonly address: number
+  readonly type: Handle
+  readonly extent: number
+  readonly count: number
+}
+
+/** A layout as items of one datatype, unless none can say it. The handle is for use in the current call. */
+export function itemsOf(layout: Layout): Items | undefined {
+  beginLookup()
+  return describe(layout)
+}
+
+/** A datatype with absolute addresses for each block of a layout, if they are whole parts of a span. */
+export function blockTypesOf(layout: Layout, sizes: readonly number[]): Handle[] | undefined {
+  if (!(layout instanceof Span)) return undefined
+  beginLookup()
+  let next = 0
+  const types = sizes.map((size) => {
+    const first = next
+    for (let left = size; left > 0; next++) left -= layout.parts[next].bytes
+    return size === 0 ? MPI.BYTE : concatenation(layout.parts.slice(first, next))
+  })
+  return types.every((type) => type !== undefined) ? types : undefined
+}
+
+function describe(layout: Layout): Items | undefined {
+  if (layout instanceof Span) {
+    const type = concatenation(layout.parts)
+    return type === undefined ? undefined : { address: 0, type, extent: 0, count: 1 }
+  }
+  if (layout instanceof Zip) return describeZip(layout)
+  const { type, count, place } = layout as View
+  if (count > MAX_COUNT || type.sequence.bytes > MAX_COUNT) return undefined
+  return { address: place.offset - type.placed.offset, type: typeOf(type), extent: type.extent, count }
+}
+
+/** A tuple's parts stay equally far apart only if they have one extent. */
+function describeZip(zip: Zip): Items | undefined {
+  const parts = zip.parts.map(describe)
+  if (!parts.every((part) => part !== undefined)) return undefined
+  const [{ extent, count }] = parts
+  if (count > 1 && parts.some((part) => part.extent !== extent)) return undefined
+  const type = cached(`zip ${keyOf(zip)}`, parts.length, () => {
+    const tuple = struct(
+      parts.map(() => 1),
+      parts.map((part) => part.address),
+      parts.map((part) => part.type),
+    )
+    return replacing(tuple, typeResized(tuple, parts[0].address, extent, OUT))
+  })
+  return { address: 0, type, extent, count }
+}
+
+function concatenation(layouts: readonly Layout[]): Handle | undefined {
+  const filled = layouts.filter((layout) => layout.bytes > 0)
+  const parts = filled.map(describe)
+  if (!parts.every((part) => part !== undefined)) return undefined
+  return cached(`span ${filled.map(keyOf)}`, parts.length, () =>
+    struct(
+      parts.map((part) => part.count),
+      parts.map((part) => part.address),
+      parts.map((part) => part.type),
+    ),
+  )
+}
+
+/** The same for layouts that a loop makes again from the same arrays. */
+function keyOf(layout: Layout): string {
+  if (layout instanceof View) return `${layout.count} ${layout.type.id} ${layout.place.offset}`
+  return `(${(layout as Compound<Layout>).parts.map(keyOf)})`
+}
