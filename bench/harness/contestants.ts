@@ -26,7 +26,7 @@ type Launch = Omit<JobSpec, 'ranks'> | undefined
 function contestant(
   name: string,
   options: Options,
-  describe: (ranks: string, suiteFile: string) => Launch,
+  describe: (ranks: number, suiteFile: string) => Launch,
 ): Contestant {
   return {
     name: options.name ?? name,
@@ -34,7 +34,7 @@ function contestant(
     async prepare(cell, suiteFile) {
       const task = { ...cell, ...options }
       const ranks = task.ranks ?? 2
-      const launch = describe(String(ranks), suiteFile)
+      const launch = describe(ranks, suiteFile)
       return launch && timerIn({ command: launch.command, ranks, env: { ...launch.env, ...options.env } }, task)
     },
   }
@@ -44,10 +44,12 @@ export function installationOf(family: Family): Installation | undefined {
   return installations().find((installation) => installation.family === family)
 }
 
-function underMpirun(family: Family, ranks: string, program: (mpi: Installation) => string[] | undefined): Launch {
+function underMpirun(family: Family, ranks: number, program: (mpi: Installation) => string[] | undefined): Launch {
   const mpi = installationOf(family)
   const command = mpi && program(mpi)
-  return command && { command: [join(mpi.bin, 'mpirun'), '-n', ranks, ...command], env: environmentOf(mpi) }
+  return (
+    command && { command: [join(mpi.bin, 'mpirun'), '-n', String(ranks), ...command], env: environmentOf(mpi, ranks) }
+  )
 }
 
 /** One of the suite's `works`, on every rank of `tsmpi run`. */
@@ -57,9 +59,9 @@ export function tsmpi(options: TsmpiOptions = {}): Contestant {
     const mpi = native && installationOf(native)
     if (native && !mpi) return undefined
     const settings = Object.entries(mca).flatMap(([name, value]) => ['--mca', name, String(value)])
-    const run = ['run', '-n', ranks, ...(mpi ? ['--engine', 'native'] : []), ...settings, ...flags]
+    const run = ['run', '-n', String(ranks), ...(mpi ? ['--engine', 'native'] : []), ...settings, ...flags]
     const command = [process.execPath, CLI, ...run, join(import.meta.dirname, 'on-ranks.ts'), suiteFile]
-    return { command, env: mpi && environmentOf(mpi) }
+    return { command, env: mpi && environmentOf(mpi, ranks) }
   })
 }
 

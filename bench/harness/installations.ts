@@ -1,6 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { OUT, PEERS } from './paths.ts'
 
@@ -36,15 +37,19 @@ export function installations(): Installation[] {
 }
 
 /** Puts an installation first on the PATH, and keeps its traffic in this machine's memory. */
-export function environmentOf({ bin, version }: Installation): Record<string, string> {
+export function environmentOf({ bin, version }: Installation, ranks: number): Record<string, string> {
   return {
     PATH: `${bin}${delimiter}${process.env.PATH}`,
     OMPI_ALLOW_RUN_AS_ROOT: '1',
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
     OMPI_MCA_pml: 'ob1',
     OMPI_MCA_btl: version.startsWith('4.') ? 'self,vader' : 'self,sm',
-    OMPI_MCA_rmaps_base_oversubscribe: '1',
-    PRTE_MCA_rmaps_default_mapping_policy: ':oversubscribe',
+    UCX_TLS: 'self,sm',
+    // Only where it is needed, since it also stops Open MPI from binding ranks to cores.
+    ...(ranks > availableParallelism() && {
+      OMPI_MCA_rmaps_base_oversubscribe: '1',
+      PRTE_MCA_rmaps_default_mapping_policy: ':oversubscribe',
+    }),
   }
 }
 

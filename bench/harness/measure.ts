@@ -44,16 +44,20 @@ export function spreadOf(samples: readonly number[]): Spread {
 /** Time for V8 to optimise a loop, on a thread that competes with the ranks for a core. */
 const COMPILE_SECONDS = 0.04
 
-/** Runs for at least `warmSeconds`, and gives the iterations that fill a round. */
-async function calibrate(timer: Timer, roundSeconds: number, warmSeconds: number): Promise<number> {
+/** Warms a contestant up. Gives the function that runs it for one round and returns the seconds of an iteration. */
+async function pacer(timer: Timer, roundSeconds: number, warmSeconds: number): Promise<() => Promise<number>> {
   let iterations = 1
-  for (let spent = 0; spent < warmSeconds; ) {
+  let spent = 0
+  const round = async (): Promise<number> => {
     const seconds = await timer(iterations)
-    // A pause, such as a first compilation, must not be the only trial.
+    const each = seconds / iterations
+    // A pause, such as a first compilation, must neither end the warm-up nor leave the next round very short.
     spent += Math.min(seconds, warmSeconds / 2)
-    iterations = Math.ceil(iterations * Math.min(roundSeconds / seconds, 30))
+    iterations = Math.ceil(iterations * Math.max(0.25, Math.min(roundSeconds / seconds, 30)))
+    return each
   }
-  return iterations
+  while (spent < warmSeconds) await round()
+  return round
 }
 
 /** Gives `undefined` when the product's own configuration is not installed. */
@@ -65,19 +69,19 @@ export async function measureCell(
 ): Promise<CellResult | undefined> {
   const { product = tsmpi(), peers, limit, per = 1, ...task } = cell
   const roundSeconds = pace.milliseconds / 1000
-  const entrants = new Map<Contestant, { timer: Timer; iterations: number; times: number[] }>()
+  const entrants = new Map<Contestant, { run(): Promise<number>; times: number[] }>()
   for (const contestant of [product, ...peers, ...(limit ? [limit] : [])]) {
     const timer = await contestant.prepare(task, suiteFile)
     if (timer) {
       const warmSeconds = Math.max(2 * roundSeconds, contestant.isCompiled ? 0 : COMPILE_SECONDS)
-      entrants.set(contestant, { timer, iterations: await calibrate(timer, roundSeconds, warmSeconds), times: [] })
+      entrants.set(contestant, { run: await pacer(timer, roundSeconds, warmSeconds), times: [] })
     } else onMissing(contestant.name)
     if (!entrants.has(product)) return undefined
   }
   const order = [...entrants]
   for (let round = 0; round < pace.rounds; round++, order.reverse()) {
-    for (const [contestant, { timer, iterations, times }] of order) {
-      times.push((await timer(iterations)) / iterations / (contestant.per ?? per))
+    for (const [contestant, { run, times }] of order) {
+      times.push((await run()) / (contestant.per ?? per))
     }
   }
 
