@@ -1,3 +1,14 @@
+export type { Call, Collective } from './coll/call.ts'
+export type { Choice, Chooser, CollComponent, Runner, Team } from './coll/component.ts'
+export type { Explanation } from './coll/explain.ts'
+export {
+  type CollAlgorithm,
+  checkCollAlgorithm,
+  registerCollAlgorithm,
+  registerCollComponent,
+} from './coll/registry.ts'
+export { type Piece, part, type ScheduleBuilder } from './coll/schedule.ts'
+export type { Algorithm, Delegate, Shape } from './coll/shape.ts'
 export { type Span, span, type Zip, zip } from './datatype/compound.ts'
 export {
   COMPLEX64,
@@ -28,7 +39,7 @@ export { createPool, type Pool } from './launch/pool.ts'
 export { mca } from './mca/mca.ts'
 export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
 export { type Blocks, blocks, IN_PLACE, type MpiBuffer } from './mpi/buffers.ts'
-export { Communicator, type Explanation } from './mpi/communicator.ts'
+export { Communicator } from './mpi/communicator.ts'
 export { dimsCreate } from './mpi/grid.ts'
 export { Group } from './mpi/group.ts'
 export { measureOffload } from './mpi/measure-offload.ts'

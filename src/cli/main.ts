@@ -8,6 +8,7 @@ import { InputError } from '../mca/input.ts'
 /** Each command's file adds it to the program. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   run: () => import('./run.ts'),
+  explain: () => import('./explain.ts'),
 }
 
 async function main(args: string[]): Promise<void> {

@@ -52,10 +52,15 @@ export interface Call {
   readonly reducer: Reducer | undefined
   /** False for the nonblocking and persistent forms. */
   readonly blocking: boolean
+  /** @internal For a call that is only described: its size as rules files count it, which no real call need have. */
+  readonly ruleBytes?: number
 }
 
-/** The message size as Open MPI's rules files count it, on a communicator of `size` ranks. */
-export function ruleBytes({ collective, bytes, reducer }: Call, size: number): number {
+/** The message size as Open MPI's rules files count it. */
+export function ruleBytes(
+  collective: Collective,
+  { size, bytes, unit }: Record<'size' | 'bytes' | 'unit', number>,
+): number {
   switch (collective) {
     case 'allgather':
     case 'alltoall':
@@ -66,7 +71,7 @@ export function ruleBytes({ collective, bytes, reducer }: Call, size: number): n
       return Math.floor(bytes / size)
     case 'scan':
     case 'exscan':
-      return (reducer?.itemBytes ?? 1) * size
+      return unit * size
     default:
       return bytes
   }

@@ -3,7 +3,8 @@ import type { Context, Operation } from '../engine/engine.ts'
 import { type Component, Framework } from '../mca/framework.ts'
 import type { Settings } from '../mca/settings.ts'
 import type { Call, Collective } from './call.ts'
-import type { Algorithm, Parameters } from './shape.ts'
+import type { Schedule } from './schedule.ts'
+import { type Algorithm, buildSchedule, DEFAULT_PARAMETERS, type Parameters } from './shape.ts'
 
 /** What a component knows of a communicator. `tsmpi explain` describes one that does not exist. */
 export interface Team {
@@ -11,6 +12,10 @@ export interface Team {
   readonly settings: Settings
   /** Whether ranks can read each other's arrays. */
   readonly sharesMemory: boolean
+  /** A number for each rank's host. Known on the native engine, in a closed job. */
+  readonly hosts?: readonly number[]
+  /** The MPI library beneath, on the native engine. In a `closed` job every rank is known to be tsmpi. */
+  readonly library?: { readonly isOpenMpi: boolean; readonly closed: boolean }
   /** Absent when no job is running. */
   readonly context?: Context
 }
@@ -32,7 +37,18 @@ export type Choice = Partial<Parameters> & {
   readonly reason: string
   /** Whether it reads peers' arrays directly instead of passing messages. */
   readonly direct?: boolean
-} & ({ readonly build: Algorithm } | { prepare(context: Context): Runner })
+  /** @internal It comes from a component's `insist`. */
+  readonly insisted?: boolean
+} & (
+    | { readonly build: Algorithm; readonly prepare?: undefined }
+    // Here `build` only describes what the runner does, for `explain`.
+    | { readonly build?: Algorithm; prepare(context: Context): Runner }
+  )
+
+/** One rank's schedule for a choice that has a `build`. */
+export function scheduleOf(choice: Choice, call: Call, rank: number, size: number): Schedule {
+  return buildSchedule(choice.build as Algorithm, call, rank, size, { ...DEFAULT_PARAMETERS, ...choice })
+}
 
 /**
  * Chooses for one call, locally and without side effects, or hands it to the component beneath. Every rank must
@@ -45,6 +61,8 @@ export interface CollComponent extends Component {
   readonly intergroup?: boolean
   /** The collectives that it serves on this communicator; undefined declines. */
   offer(team: Team): Partial<Record<Collective, Chooser>> | undefined
+  /** A choice that holds whatever the priorities: another component may wrap it, but not replace it. */
+  insist?(call: Call, team: Team): Choice | undefined
 }
 
 export const collFramework: Framework<CollComponent> = new Framework('coll')

@@ -2,10 +2,10 @@
 import { copy, Region } from '../datatype/region.ts'
 import type { Context, Need, Operation } from '../engine/engine.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
-import type { MpiError } from '../errors.ts'
+import { MpiError } from '../errors.ts'
 import type { Reducer } from '../op/reducer.ts'
 import type { Call } from './call.ts'
-import type { Runner } from './component.ts'
+import { type Choice, type Runner, scheduleOf } from './component.ts'
 import { Fingerprint } from './fingerprint.ts'
 import type { Area, Piece, Schedule, Step } from './schedule.ts'
 import { Scratch } from './scratch.ts'
@@ -190,4 +190,16 @@ export class ScheduleRunner implements Runner {
     if (!execution.poll()) this.#program.channel.engine.pursue(execution)
     return execution
   }
+}
+
+/** What carries out a choice on this rank. Collective. */
+export function runnerFor(choice: Choice, call: Call, context: Context): Runner {
+  if (!choice.prepare)
+    return new ScheduleRunner(context, call, scheduleOf(choice, call, context.rank, context.members.length))
+  const runner = choice.prepare(context)
+  if (call.blocking || runner.start) return runner
+  throw new MpiError(
+    'ERR_UNSUPPORTED_OPERATION',
+    `${choice.component} has no start() for a nonblocking ${call.collective}. Have it pass such calls to beneath.`,
+  )
 }

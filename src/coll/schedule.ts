@@ -1,4 +1,4 @@
-import { callError } from '../errors.ts'
+import { MpiError } from '../errors.ts'
 
 /** Where a piece lies: in the call's send buffer, its receive buffer, or memory that the schedule asked for. */
 export type Area = 'send' | 'recv' | 'scratch'
@@ -56,12 +56,8 @@ export class ScheduleBuilder {
 
   /** Copying a piece onto itself, as in-place calls do, is no step. */
   copy(from: Piece, to: Piece): void {
-    if (from.bytes !== to.bytes) {
-      throw callError(
-        from.bytes > to.bytes ? 'ERR_TRUNCATE' : 'ERR_COUNT',
-        `sends this rank ${from.bytes} bytes of its own, but expects ${to.bytes} from it. Make the two counts agree.`,
-      )
-    }
+    if (from.bytes !== to.bytes)
+      throw new MpiError('ERR_COUNT', `a schedule copies ${from.bytes} bytes onto ${to.bytes}`)
     if (from.bytes > 0 && !coincide(from, to)) this.#add({ action: 'copy', from, to })
   }
 

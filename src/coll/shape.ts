@@ -20,7 +20,7 @@ export interface Situation {
   readonly commutative: boolean
 }
 
-export function situationOf({ bytes, reducer }: Call, size: number): Situation {
+export function situationOf({ bytes, reducer }: Partial<Call> & Pick<Call, 'bytes'>, size: number): Situation {
   return { size, bytes, unit: reducer?.itemBytes ?? 1, commutative: reducer?.op.commutative ?? true }
 }
 
@@ -38,8 +38,8 @@ export interface Shape extends Situation, Parameters {
   readonly send: Piece
   readonly recv: Piece
   /**
-   * The part of the input meant for a rank, and the part of the output that comes from one. Blocks that the program
-   * placed itself need not be adjacent, and come only one at a time.
+   * The part of the input meant for a rank, and the part of the output that comes from one. Except in `reduceScatter`, the
+   * blocks of a `v` or `w` collective need not be adjacent, so ask for one at a time.
    */
   readonly sendBlock: Blocks
   readonly recvBlock: Blocks
@@ -65,10 +65,11 @@ export function buildSchedule(
   const { collective, root, bytes, reducer, recvBlocks } = call
   const schedule = new ScheduleBuilder()
   const blockBytes = collective === 'reduceScatterBlock' ? bytes / size : bytes
-  const blockOf = (whole: Piece, blocks: Partition | undefined, first: number, count = 1): Piece =>
-    blocks
-      ? part(whole, blocks.offsets[first], blocks.sizes[first])
-      : part(whole, first * blockBytes, count * blockBytes)
+  const blockOf = (whole: Piece, blocks: Partition | undefined, first: number, count = 1): Piece => {
+    if (blocks === undefined) return part(whole, first * blockBytes, count * blockBytes)
+    const { offsets, sizes } = blocks
+    return part(whole, offsets[first], offsets[first + count - 1] + sizes[first + count - 1] - offsets[first])
+  }
 
   let send: Piece = { area: 'send', offset: 0, bytes: call.sendBytes }
   let recv: Piece = { area: 'recv', offset: 0, bytes: call.recvBytes }

@@ -1,45 +1,25 @@
 import type { Region } from '../datatype/region.ts'
 import type { Context, Operation } from '../engine/engine.ts'
-import { MpiError } from '../errors.ts'
 import type { Settings } from '../mca/settings.ts'
-import type { Call, Collective, Partition } from './call.ts'
-import { type Choice, type Chooser, collFramework, type Runner, type Team } from './component.ts'
-import './components/index.ts'
-import { ScheduleRunner } from './executor.ts'
-import { buildSchedule, DEFAULT_PARAMETERS } from './shape.ts'
+import type { Call, Partition } from './call.ts'
+import { type Choice, collFramework, type Runner, type Team } from './component.ts'
+import { runnerFor } from './executor.ts'
+import { stackComponents } from './selection.ts'
+import { traced } from './trace.ts'
 
 /** How many distinct calls a communicator remembers the choice and the schedule of. */
 const REMEMBERED_CALLS = 64
 
-/** Stacks the permitted components, function by function, into one that chooses for any call. */
-export function stackComponents(team: Team): (call: Call) => Choice {
-  const stacked: Partial<Record<Collective, (call: Call) => Choice>> = {}
-  const twoGroups = team.context?.peers !== team.context?.members
-  const unserved = ({ collective }: Call): never => {
-    throw new MpiError(
-      'ERR_UNSUPPORTED_OPERATION',
-      `no permitted component serves this ${collective}. Add ${twoGroups ? 'inter' : 'basic'} to the setting coll.`,
-    )
-  }
-  for (const { component } of collFramework.select(team.settings)) {
-    if (twoGroups && !component.intergroup) continue
-    for (const [collective, chooser] of Object.entries(component.offer(team) ?? {}) as [Collective, Chooser][]) {
-      const beneath = stacked[collective] ?? unserved
-      stacked[collective] = (call) => chooser(call, beneath)
-    }
-  }
-  return (call) => (stacked[call.collective] ?? unserved)(call)
-}
-
-/** What carries out a choice on this rank. Collective. */
-export function runnerFor(choice: Choice, call: Call, context: Context): Runner {
-  if ('prepare' in choice) return choice.prepare(context)
-  const parameters = { ...DEFAULT_PARAMETERS, ...choice }
-  return new ScheduleRunner(
+function teamOf(context: Context, settings: Settings): Team {
+  const { sharesMemory, closed, flavour, hosts } = context.engine
+  return {
+    size: context.members.length,
+    settings,
+    sharesMemory,
+    hosts: hosts && context.members.map((member) => hosts[member]),
+    library: context.libraryCollective && { isOpenMpi: flavour === 'openmpi', closed },
     context,
-    call,
-    buildSchedule(choice.build, call, context.rank, context.members.length, parameters),
-  )
+  }
 }
 
 function samePartition(a: Partition | undefined, b: Partition | undefined): boolean {
@@ -63,7 +43,7 @@ export class Prepared implements Call {
   readonly choice: Choice
   readonly runner: Runner
 
-  constructor(call: Call, choose: (call: Call) => Choice, context: Context) {
+  constructor(call: Call, choose: (call: Call) => Choice, context: Context, settings: Settings) {
     this.collective = call.collective
     this.root = call.root
     this.bytes = call.bytes
@@ -75,7 +55,7 @@ export class Prepared implements Call {
     this.reducer = call.reducer
     this.blocking = call.blocking
     this.choice = choose(this)
-    this.runner = runnerFor(this.choice, this, context)
+    this.runner = traced(runnerFor(this.choice, this, context), this, this.choice, settings, context)
   }
 
   is(call: Call): boolean {
@@ -132,7 +112,7 @@ export class Collectives {
       if (i > 3) recent.copyWithin(1, 0, i)[0] = prepared
       return prepared
     }
-    const prepared = new Prepared(call, choose, this.#context)
+    const prepared = new Prepared(call, choose, this.#context, this.#settings)
     if (recent.unshift(prepared) > REMEMBERED_CALLS) recent.pop()
     return prepared
   }
@@ -153,9 +133,7 @@ export class Collectives {
 
   #stack(): (call: Call) => Choice {
     if (this.#choose === undefined || this.#stackedVersion !== collFramework.version) {
-      const context = this.#context
-      const { sharesMemory } = context.engine
-      this.#choose = stackComponents({ size: context.members.length, settings: this.#settings, sharesMemory, context })
+      this.#choose = stackComponents(teamOf(this.#context, this.#settings))
       this.#stackedVersion = collFramework.version
       this.#recent = []
     }

@@ -1,3 +1,4 @@
+import { type Explanation, explain } from '../coll/explain.ts'
 import type { Context } from '../engine/engine.ts'
 import type { Topology } from '../engine/topology.ts'
 import { callError, describeValue, type MpiError } from '../errors.ts'
@@ -9,17 +10,6 @@ import { checkedFlags, checkedGrid, project, topologyOf } from './grid.ts'
 import { Group, membersOf } from './group.ts'
 import { type Edges, Topologies } from './topologies.ts'
 import { Values } from './values.ts'
-
-/** How a collective call would be carried out, and why. */
-export interface Explanation {
-  readonly component: string
-  readonly algorithm: string
-  readonly fanout: number
-  readonly segmentSize: number
-  /** Whether ranks read each other's arrays directly. */
-  readonly direct: boolean
-  readonly reason: string
-}
 
 export interface Communicator extends DeferredCollectives {}
 
@@ -182,9 +172,8 @@ export class Communicator extends Topologies {
 
   /** Says how a collective with these arguments would be carried out. Local. */
   explain<C extends CollectiveName>(collective: C, ...args: Parameters<BlockingCollectives[C]>): Explanation {
-    const choice = this.collectives.choose(invocationOf(this.enter('explain'), collective, args, true))
-    const { component, algorithm, fanout = 0, segmentSize = 0, direct = false, reason } = choice
-    return { component, algorithm, fanout, segmentSize, direct, reason }
+    const call = invocationOf(this.enter('explain'), collective, args, true)
+    return explain(this.collectives.choose(call), call, this.size)
   }
 
   /** Changes settings for this communicator and those made from it afterwards. Collective, with the same values. */

@@ -1,20 +1,9 @@
 import { coincide, type Piece, part, type ScheduleBuilder } from '../schedule.ts'
 import type { Algorithm, Blocks, Delegate, Shape } from '../shape.ts'
 import { fold } from './fold.ts'
-import { combineWith, lineUp } from './pieces.ts'
+import { combineWith } from './pieces.ts'
 import { mod } from './ranks.ts'
 import { atOnce as scatter } from './scatter.ts'
-
-/** Fits an algorithm that moves runs of blocks to `reduceScatter`, whose blocks may lie anywhere. */
-export function withAnyLayout<Rest extends unknown[]>(
-  algorithm: (shape: Shape, schedule: ScheduleBuilder, ...rest: Rest) => void,
-): typeof algorithm {
-  return (shape, schedule, ...rest) => {
-    const sendBlock = lineUp(shape.sendBlock, shape.size, schedule)
-    for (let rank = 0; rank < shape.size; rank++) schedule.copy(shape.sendBlock(rank), sendBlock(rank))
-    algorithm({ ...shape, send: sendBlock(0, shape.size), sendBlock }, schedule, ...rest)
-  }
-}
 
 /** The input's blocks, in another piece of its size. */
 function blocksIn(whole: Piece, { send, sendBlock }: Shape): Blocks {

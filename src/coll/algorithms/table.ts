@@ -13,6 +13,10 @@ import * as scan from './scan.ts'
 import * as scatter from './scatter.ts'
 import { binary, binomial, chains, flat, inOrderBinary, knomial, line } from './trees.ts'
 
+/** `chains` and `radix` are the two meanings of fan-out. */
+export const PARAMETER_NAMES = ['chains', 'radix', 'segmentSize', 'maxRequests'] as const
+export type Parameter = (typeof PARAMETER_NAMES)[number]
+
 /** One of `tuned`'s algorithms. */
 export interface AlgorithmEntry {
   /** Its number in rules files and settings. 0, `ignore`, is no algorithm. */
@@ -21,8 +25,8 @@ export interface AlgorithmEntry {
   /** Another name that Open MPI has given it. */
   readonly alias?: string
   readonly build: Recipe
-  /** The parameters that it heeds; it sees the others as 0. `chains` and `radix` are the two meanings of fan-out. */
-  readonly takes?: readonly ('chains' | 'radix' | 'segmentSize' | 'maxRequests')[]
+  /** The parameters that it heeds; it sees the others as 0. */
+  readonly takes?: readonly Parameter[]
   /** What it needs, each with the name of the algorithm that runs when that is not so. */
   readonly needs?: readonly (readonly [need.Precondition, otherwise: string])[]
 }
@@ -111,10 +115,10 @@ export const ALGORITHMS: Partial<Record<Collective, AlgorithmEntry[]>> = {
     { id: 8, name: 'knomial', build: reduce.up(knomial), takes: ['radix'], needs: IN_ANY_ORDER },
   ],
   reduceScatter: [
-    { id: 1, name: 'non-overlapping', build: reduceScatter.withAnyLayout(reduceScatter.reduceThenScatter) },
-    { id: 2, name: 'recursive_halving', build: reduceScatter.withAnyLayout(reduceScatter.recursiveHalving), needs: [[need.COMMUTATIVE, 'butterfly']] },
+    { id: 1, name: 'non-overlapping', build: reduceScatter.reduceThenScatter },
+    { id: 2, name: 'recursive_halving', build: reduceScatter.recursiveHalving, needs: [[need.COMMUTATIVE, 'butterfly']] },
     { id: 3, name: 'ring', build: reduceScatter.ring, needs: [[need.COMMUTATIVE, 'butterfly']] },
-    { id: 4, name: 'butterfly', build: reduceScatter.withAnyLayout(reduceScatter.butterfly) },
+    { id: 4, name: 'butterfly', build: reduceScatter.butterfly },
   ],
   reduceScatterBlock: [
     { id: 1, name: 'basic_linear', build: reduceScatter.reduceThenScatter },

@@ -50,7 +50,7 @@ export const basic: CollComponent = {
       neighborAlltoallv: personal,
       neighborAlltoallw: personal,
       reduce: few ? always('linear', reduce.linear) : always('in-order_binomial', reduce.upInOrder(binomial)),
-      reduceScatter: always('butterfly', reduceScatter.withAnyLayout(reduceScatter.butterfly)),
+      reduceScatter: always('butterfly', reduceScatter.butterfly),
       reduceScatterBlock: always('butterfly', reduceScatter.butterfly),
       scan: always('recursive_doubling', scan.recursiveDoubling),
       scatter: always('linear', scatter.atOnce),

@@ -2,12 +2,11 @@ import type { Context } from '../../engine/engine.ts'
 import { declareSetting } from '../../mca/settings.ts'
 import { type Call, COLLECTIVES, type Collective } from '../call.ts'
 import type { Choice, Chooser, CollComponent } from '../component.ts'
-
-const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
+import { openMpiName } from '../rules/rules.ts'
 
 const FLAGS = COLLECTIVES.map((collective) => ({
   collective,
-  flag: declareSetting(`coll_native_has_fast_${snakeCase(collective)}`, {
+  flag: declareSetting(`coll_native_has_fast_${openMpiName(collective)}`, {
     type: 'boolean',
     default: true,
     help: `Call the MPI library's blocking ${collective}; if false, run our own algorithm over its point-to-point`,
@@ -19,7 +18,11 @@ function exceedsCounts({ collective, bytes }: Call): boolean {
   return collective === 'allgatherv' && bytes >= 2 ** 31
 }
 
-function library(call: Call, reason: string): Choice {
+const ALWAYS = "nonblocking and persistent collectives are always the library's"
+const OPEN_JOB =
+  '; the job is not closed, so Open MPI itself reads the coll_tuned_* settings, if coll_tuned_use_dynamic_rules is 1'
+
+function byLibrary(call: Call, reason: string): Choice {
   const prepare = (context: Context) => (context as Required<Context>).libraryCollective(call)
   return { component: 'native', algorithm: 'library', reason, prepare }
 }
@@ -29,20 +32,18 @@ export const native: CollComponent = {
   name: 'native',
   priority: 60,
   intergroup: true,
-  offer({ context, settings }) {
-    if (context?.libraryCollective === undefined) return undefined
-    const { closed, flavour } = context.engine
-    const remark =
-      !closed && flavour === 'openmpi'
-        ? '; the job is not closed, so Open MPI itself reads the coll_tuned_* settings'
-        : ''
+  // A schedule of ours would stall while its rank blocks inside the library.
+  insist: (call) => (call.blocking ? undefined : byLibrary(call, ALWAYS)),
+  offer({ library, settings }) {
+    if (library === undefined) return undefined
+    const open = library.isOpenMpi && !library.closed ? OPEN_JOB : ''
     const choosers: Partial<Record<Collective, Chooser>> = {}
     for (const { collective, flag } of FLAGS) {
       const fast = settings.get(flag)
       choosers[collective] = (call, beneath) => {
-        if (!call.blocking) return library(call, "nonblocking and persistent collectives are always the library's")
-        if (!fast || (closed && exceedsCounts(call))) return beneath(call)
-        return library(call, `${flag.name} is true${remark}`)
+        if (!call.blocking) return byLibrary(call, ALWAYS)
+        if (!fast || (library.closed && exceedsCounts(call))) return beneath(call)
+        return byLibrary(call, `${flag.name} is true${open}`)
       }
     }
     return choosers

@@ -1,5 +1,6 @@
 // Collectives for ranks that share memory. Nothing is relayed: a rank takes what it needs from the rank that has it,
 // out of the message if it is short, and else out of that rank's own array.
+import type { Context } from '../../engine/engine.ts'
 import { declareSetting } from '../../mca/settings.ts'
 import type { Call, Collective } from '../call.ts'
 import type { Choice, Chooser, CollComponent } from '../component.ts'
@@ -124,9 +125,10 @@ export const sm: CollComponent = {
         }
         if (size > flatRanks || (call.reducer !== undefined && size > 2 && call.bytes >= sliceBytes))
           return beneath(call)
-        return direct('flat', `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`, (on) => {
-          return new ScheduleRunner(on, call, buildSchedule(flat, call, on.rank, size, DEFAULT_PARAMETERS), true)
-        })
+        const reason = `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`
+        const prepare = (on: Context) =>
+          new ScheduleRunner(on, call, buildSchedule(flat, call, on.rank, size, DEFAULT_PARAMETERS), true)
+        return { ...direct('flat', reason, prepare), build: flat }
       }
     return Object.fromEntries(Object.entries(FLAT).map(([collective, flat]) => [collective, chooser(flat)]))
   },

@@ -1,4 +1,6 @@
+import type { Warn } from '../../mca/input.ts'
 import { declareSetting, type Setting, type Settings } from '../../mca/settings.ts'
+import { collFramework } from '../component.ts'
 import { readRules } from './read.ts'
 import type { Rules } from './rules.ts'
 
@@ -8,6 +10,14 @@ export const useDynamicRules: Setting<boolean> = declareSetting('coll_tuned_use_
   help: 'Whether a rules file and forced algorithms apply',
 })
 
+/** Says so if other settings switch off a rules file or a forced algorithm. */
+export function warnIfUnheeded(what: string, settings: Settings, warn: Warn): void {
+  if (!settings.get(useDynamicRules))
+    warn(`${what} is not used, because ${useDynamicRules.name} is 0 (${settings.sourceOf(useDynamicRules)})`)
+  else if (collFramework.survey(settings).some(({ component, permitted }) => component.name === 'tuned' && !permitted))
+    warn(`${what} is not used, because the setting coll or coll_tuned_priority leaves out tuned`)
+}
+
 /** By the entry that named the file, so that naming it again reads it again. */
 const loaded = new WeakMap<object, Rules>()
 
@@ -16,8 +26,7 @@ export const rulesFilename: Setting<string> = declareSetting('coll_tuned_dynamic
   default: '',
   help: "A rules file in any of Open MPI's formats: classic, version 2 or JSON",
   check(settings, warn) {
-    if (settings.get(rulesFilename) && !settings.get(useDynamicRules))
-      warn(`the rules file is not used, because ${useDynamicRules.name} is 0 (${settings.sourceOf(useDynamicRules)})`)
+    if (settings.get(rulesFilename)) warnIfUnheeded('the rules file', settings, warn)
     for (const warning of rulesOf(settings)?.warnings ?? []) warn(warning)
   },
 })

@@ -1,5 +1,6 @@
 // A bundle of its own, which only a rank under a launcher loads.
 import koffi from 'koffi'
+import { splitComponentList } from '../../mca/framework.ts'
 import { jobSettings } from '../../mca/settings.ts'
 import type { Context, Engine } from '../engine.ts'
 import { NativeContext } from './context.ts'
@@ -12,6 +13,13 @@ function largestTag(): number {
   const attribute = new BigUint64Array(1)
   check(bind('Comm_get_attr', 'hi pp')(MPI.COMM_WORLD, MPI.TAG_UB, attribute, OUT_INT))
   return koffi.decode.int(attribute[0])
+}
+
+/** Asking for the component that needs the hosts counts as saying that every rank will take part. */
+function asksForHierarch(): boolean {
+  const { given } = jobSettings
+  const { excluding, names } = splitComponentList(given.get('coll')?.text ?? '')
+  return (!excluding && names.includes('hierarch')) || Number(given.get('coll_hierarch_priority')?.text) > 0
 }
 
 function gatherHosts(world: Context): readonly number[] {
@@ -30,7 +38,7 @@ class NativeEngine implements Engine {
   readonly closed = jobSettings.get(closedSetting)
   readonly sharesMemory = false
   readonly flavour = library.flavour
-  readonly hosts = this.closed ? gatherHosts(this.world) : undefined
+  readonly hosts = this.closed || asksForHierarch() ? gatherHosts(this.world) : undefined
   readonly maxTag = largestTag()
   readonly progress = progress
   readonly wait = wait

@@ -1,0 +1,116 @@
+import { availableParallelism } from 'node:os'
+import { type Command, Option } from 'commander'
+import { range } from '../coll/algorithms/ranks.ts'
+import { type Call, COLLECTIVES, type Collective } from '../coll/call.ts'
+import { callFor, hasRoot, isReduction } from '../coll/call-for.ts'
+import type { Team } from '../coll/component.ts'
+import { explain, schedulesOf } from '../coll/explain.ts'
+import { openMpiName } from '../coll/rules/rules.ts'
+import { stackComponents } from '../coll/selection.ts'
+import { resolveSettings } from '../launch/declarations.ts'
+import { parseSize } from '../mca/declaration.ts'
+import { InputError, quote } from '../mca/input.ts'
+import { nearest } from '../mca/nearest.ts'
+import { NUMBER_TYPES, typeNamed } from '../op/item-type.ts'
+import { Op, SUM } from '../op/op.ts'
+import { reducerOf } from '../op/reducer.ts'
+import { parseRanks, type SettingFlags, withSettingFlags } from './job-flags.ts'
+import { drawRounds, listRanks } from './picture.ts'
+import { printJson } from './print.ts'
+
+interface Flags extends SettingFlags {
+  readonly np: number
+  readonly bytes: string
+  readonly root: string
+  readonly type?: string
+  readonly nonCommutative?: boolean
+  readonly engine?: 'threads' | 'native'
+  readonly hosts?: number
+  readonly json?: boolean
+}
+
+/** Finding the ranks that relay takes every rank's schedule, and a ring's grow with the square of this. */
+const MAX_RANKS = 4096
+
+/** Those of neighbourhoods depend on a topology. */
+const EXPLAINED = COLLECTIVES.filter((collective) => !collective.startsWith('neighbor'))
+
+function collectiveNamed(word: string): Collective {
+  const spelt = (name: string): string => name.toLowerCase().replace(/^mpi_|[_-]/g, '')
+  const collective = EXPLAINED.find((each) => spelt(each) === spelt(word))
+  if (collective) return collective
+  const guess = nearest(word, EXPLAINED).name
+  throw new InputError(`cannot explain ${quote(word)}. Did you mean ${guess}? There are ${EXPLAINED.join(', ')}.`)
+}
+
+/** The call nearest to a message size as rules files count it. Rules see that very size. */
+function callOf(collective: Collective, { np: size, type, nonCommutative, ...flags }: Flags): Call {
+  const ruleBytes = parseSize(flags.bytes)
+  if (!(ruleBytes >= 0)) throw new InputError(`--bytes is ${quote(flags.bytes)}, but must be like 8, 64k or 1m`)
+  const root = /^\d+$/.test(flags.root) ? Number(flags.root) : size
+  if (root >= size) throw new InputError(`--root is ${quote(flags.root)}, but must be from 0 to ${size - 1}`)
+  if (root > 0 && !hasRoot(collective)) throw new InputError(`${collective} has no root. Leave out --root.`)
+
+  const perRank = /^(allgather|alltoall|gather|scatter|(ex)?scan|reduceScatterBlock)$/.test(collective)
+  const share = perRank ? Math.ceil(ruleBytes / size) : ruleBytes
+  const item = typeNamed(type ?? (share % 8 === 0 ? 'float64' : share % 4 === 0 ? 'float32' : 'uint8'))
+  const op = nonCommutative ? Op.create(() => {}) : SUM
+  const reducer = item && isReduction(collective) ? reducerOf(op, item) : undefined
+  const unit = reducer?.itemBytes ?? 1
+  const copies = collective === 'allgatherv' || collective === 'reduceScatterBlock' ? size : 1
+  const bytes = collective === 'barrier' ? 0 : Math.ceil(share / unit) * unit * copies
+  const call = callFor({ collective, bytes, root, reducer }, size)
+  return { ...call, ruleBytes: collective === 'barrier' || collective === 'alltoallv' ? 0 : ruleBytes }
+}
+
+function teamOf({ np: size, engine, hosts, mca, tune, model }: Flags): Team {
+  if (size > MAX_RANKS) throw new InputError(`explain goes up to ${MAX_RANKS} ranks, not ${size}`)
+  if (hosts && engine === 'threads') throw new InputError('the threads engine has one host. Leave out --hosts.')
+  const { settings } = resolveSettings({ mca, tune, model })
+  if (!hosts && engine !== 'native') return { size, settings, sharesMemory: true }
+  const hostOf = (rank: number): number => Math.floor(rank / Math.ceil(size / (hosts ?? 1)))
+  const library = { isOpenMpi: false, closed: true }
+  return { size, settings, sharesMemory: false, hosts: range(size).map(hostOf), library }
+}
+
+function run(word: string, flags: Flags): void {
+  const team = teamOf(flags)
+  const call = callOf(collectiveNamed(word), flags)
+  const choice = stackComponents(team)(call)
+  const explanation = explain(choice, call, team.size)
+  if (flags.json) {
+    printJson(explanation)
+    return
+  }
+  const { component, algorithm, fanout, segmentSize, direct, relays, reason } = explanation
+  const scheduleOn = schedulesOf(choice, call, team.size)
+  const known = direct || scheduleOn !== undefined
+  const facts = {
+    call: `${openMpiName(call.collective)} of ${call.ruleBytes} bytes on ${team.size} ranks`,
+    component,
+    algorithm: [algorithm, fanout && `fan-out ${fanout}`, segmentSize && `segments of ${segmentSize} bytes`]
+      .filter(Boolean)
+      .join(', '),
+    why: reason,
+    transfers: direct ? 'direct memory access' : known ? 'point-to-point messages' : "the MPI library's own",
+    relays: known ? listRanks(relays) || 'none' : 'unknown',
+  }
+  for (const [name, value] of Object.entries(facts)) console.log(`${name.padEnd(10)} ${value}`)
+  if (scheduleOn) console.log(`\n${drawRounds(scheduleOn, team.size)}`)
+}
+
+export function register(program: Command): void {
+  const types = NUMBER_TYPES.map(({ name }) => name)
+  const command = program
+    .command('explain <collective>')
+    .description('say how a collective would be carried out and why, without running it')
+    .option('-n, --np <ranks>', 'the size of the communicator', parseRanks, availableParallelism())
+    .option('--bytes <size>', 'the message size as rules files count it, such as 64k', '8')
+    .option('--root <rank>', 'the root', '0')
+    .addOption(new Option('--type <name>', "a reduction's elements (default: the widest that fit)").choices(types))
+    .option('--non-commutative', 'reduce with an operation that does not commute')
+    .addOption(new Option('--engine <name>', 'the engine (default: threads)').choices(['threads', 'native']))
+    .option('--hosts <count>', 'spread the ranks over this many hosts, on the native engine', parseRanks)
+    .option('--json', 'print the object that comm.explain returns')
+  withSettingFlags(command).action(run)
+}

@@ -1,0 +1,55 @@
+// A collective's rounds as text.
+import { range } from '../coll/algorithms/ranks.ts'
+import { play, type Transfer } from '../coll/play.ts'
+import type { Schedule } from '../coll/schedule.ts'
+import { columns } from './print.ts'
+
+const MAX_STEPS = 1_000_000
+const MAX_COLUMNS = 64
+const FIRST_ROUNDS = 16
+const LAST_ROUNDS = 4
+const PAIRS = 4
+
+/** Ascending ranks, with runs shortened: `0, 4-7`. */
+export function listRanks(ranks: readonly number[]): string {
+  const starts = ranks.filter((rank, index) => ranks[index - 1] !== rank - 1)
+  const ends = ranks.filter((rank, index) => ranks[index + 1] !== rank + 1)
+  return starts.map((start, index) => (start === ends[index] ? start : `${start}-${ends[index]}`)).join(', ')
+}
+
+function rowOf(transfers: readonly Transfer[], width: number): (string | number)[] {
+  const senders = new Set(transfers.map(({ from }) => from))
+  const receivers = new Set(transfers.map(({ to }) => to))
+  const marks = range(width).map((rank) => '·srx'[Number(senders.has(rank)) + 2 * Number(receivers.has(rank))])
+  const longest = transfers.reduce((most, { sent }) => Math.max(most, sent.bytes), 0)
+  const pairs = transfers.toSorted((a, b) => a.from - b.from || a.to - b.to).slice(0, PAIRS)
+  const more = transfers.length > PAIRS ? ` and ${transfers.length - PAIRS} more` : ''
+  return [transfers[0].round, marks.join(''), longest, pairs.map(({ from, to }) => `${from}→${to}`).join(' ') + more]
+}
+
+/** A line for each round, and in it a mark for each rank. */
+export function drawRounds(scheduleOn: (rank: number) => Schedule, size: number): string {
+  const schedules: Schedule[] = []
+  for (let rank = 0, steps = 0; rank < size; rank++) {
+    schedules.push(scheduleOn(rank))
+    for (const round of schedules[rank].rounds) steps += round.length
+    if (steps > MAX_STEPS) return `More than ${MAX_STEPS} steps are too many to draw. Try fewer ranks.`
+  }
+  const rounds: Transfer[][] = []
+  play(schedules, {
+    transfer(transfer) {
+      rounds[transfer.round - 1] ??= []
+      rounds[transfer.round - 1].push(transfer)
+    },
+  })
+  if (rounds.length === 0) return 'No messages.'
+
+  const width = Math.min(size, MAX_COLUMNS)
+  const rowsOf = (some: Transfer[][]) => some.map((transfers) => rowOf(transfers, width))
+  const rows =
+    rounds.length <= FIRST_ROUNDS + LAST_ROUNDS + 1
+      ? rowsOf(rounds)
+      : [...rowsOf(rounds.slice(0, FIRST_ROUNDS)), ['…', '', '', ''], ...rowsOf(rounds.slice(-LAST_ROUNDS))]
+  const table = columns(['round', `ranks 0-${width - 1}`, 'longest (bytes)', 'messages'], rows)
+  return `${table}\n\ns sends, r receives, x does both`
+}
