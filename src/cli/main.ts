@@ -9,6 +9,8 @@ import { InputError } from '../mca/input.ts'
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   run: () => import('./run.ts'),
   explain: () => import('./explain.ts'),
+  info: () => import('./info.ts'),
+  rules: () => import('./rules.ts'),
 }
 
 async function main(args: string[]): Promise<void> {

@@ -1,0 +1,67 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { run, scratchProject, tsmpi } from '../support/jobs.ts'
+
+const project = scratchProject()
+const good = project.file('good.rules', '1\n2\n1\n9\n2\n0 1 0 0\n64@x 4 0 0\n')
+const bad = project.file('bad.rules', '1\n2\n1\n9\n2\n0 1 0 0\n8k 4 0 0\n')
+const RULES = 'coll_tuned_dynamic_rules_filename'
+const hello = project.program("console.log('ran')")
+
+test.concurrent.for([
+  [RULES, bad, 'bad.rules:7: "8k"'],
+  ['coll_sm_priorty', '1', 'Did you mean coll_sm_priority?'],
+  ['threads_eager_limit', '1.5k', 'must be a whole number'],
+  ['model_file', good, 'is not JSON'],
+])('a wrong %s stops a job before it starts, however it is started', async ([name, value, cause]) => {
+  for (const outcome of [
+    await tsmpi(['run', '-n', '2', '-mca', name, value, hello]),
+    await run(process.execPath, [hello], { env: { [`TSMPI_MCA_${name}`]: value } }),
+  ]) {
+    expect(outcome).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(cause) })
+    expect(outcome.stderr.trimEnd().split('\n')).toHaveLength(1)
+  }
+})
+
+test('ranks see values, sources and exports, and a warning comes once', async () => {
+  const tune = project.file('site.conf', '-x GREETING=hi\ntool_mine_depth = 2k\n')
+  const program = project.program(`import { mca } from 'tsmpi'
+    mca.declare('tool_mine_depth', { type: 'integer', default: 0, help: '' })
+    const { value, source } = mca.list().find(({ name }) => name === 'tool_mine_depth')
+    if (world.rank === 1) console.log(value, source, process.env.GREETING)`)
+  const { status, stdout, stderr } = await tsmpi(['run', '-n', '2', '--tune', tune, '-mca', RULES, good, program])
+  expect([status, stdout]).toEqual([0, `2048 ${tune}:2 hi\n`])
+  expect(stderr).toBe(`tsmpi: warning: ${good}:7: skipped "@x", as Open MPI does\n`)
+})
+
+test('a setting that nothing ever declares fails the job', async () => {
+  const outcome = await tsmpi(['run', '-n', '2', '-mca', 'coll_mine_priority', '1', hello])
+  expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining('no setting "coll_mine_priority"') })
+})
+
+test('info shows the effect of settings on components and stacks', async () => {
+  const flags = ['-mca', 'coll', '^sm', '-mca', 'op', '^opencl', '-mca', 'op_simd_min_bytes', '7k']
+  const { engines, components, operations, settings } = JSON.parse((await tsmpi(['info', '--json', ...flags])).stdout)
+  expect(engines.threads.available).toBe(true)
+  expect(components.coll.filter(({ permitted }) => !permitted).map(({ name }) => name)).toEqual(['sm'])
+  expect(operations.find(({ op, type }) => op === 'SUM' && type === 'float32').stack).toMatchObject([
+    { component: 'simd', minBytes: 7168 },
+    { component: 'base' },
+  ])
+  expect(settings.find(({ name }) => name === 'coll')).toMatchObject({ value: '^sm', source: 'command line' })
+  const text = await tsmpi(['info', '-mca', 'native_library', '/no/libmpi.so'])
+  expect(text.stdout).toMatch(/native +no library: not available.*cannot be loaded/)
+})
+
+test('rules checks and converts', async () => {
+  const output = join(project.folder, 'out.json')
+  expect((await tsmpi(['rules', 'convert', good, '-o', output])).status).toBe(0)
+  expect(JSON.parse(readFileSync(output, 'utf8')).collectives.allreduce[0].rules).toMatchObject([
+    { msg_size_min: 0, msg_size_max: 63, alg: 1 },
+    { msg_size_min: 64, msg_size_max: 'inf', alg: 4 },
+  ])
+  expect((await tsmpi(['rules', output])).stdout).toMatch(/allreduce +0\+ +64\+ +4 ring/)
+  const refused = await tsmpi(['rules', 'check', bad, '--json'])
+  expect([refused.status, JSON.parse(refused.stdout).valid]).toEqual([2, false])
+})
