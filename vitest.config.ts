@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: ['{test,examples}/**/*.test.ts'],
     // Most tests start whole jobs, on machines that may be busy.
     testTimeout: 60_000,
     hookTimeout: 60_000,

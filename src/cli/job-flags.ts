@@ -56,9 +56,8 @@ function respell(command: Command, args: string[]): string[] {
   const done: string[] = []
   while (rest.length > 0 && rest[0] !== '--') {
     const given = rest.shift() as string
-    const option = command.options.find(
-      ({ short, long }) => given === short || [given, `-${given}`, MPIRUN_SPELLINGS[given]].includes(long as string),
-    )
+    const spellings = [given, `-${given}`, MPIRUN_SPELLINGS[given] ?? given]
+    const option = command.options.find(({ short, long }) => given === short || (long && spellings.includes(long)))
     done.push(option?.long ?? given)
     if (option?.long === '--mca' && !rest[0]?.includes('=') && rest.length > 1) done.push(rest.splice(0, 2).join('='))
     else if (option?.required) done.push(...rest.splice(0, 1))

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import { type Command, InvalidArgumentError } from 'commander'
-import { formatFailure } from '../launch/failure.ts'
+import { formatFailure, signalFailure } from '../launch/failure.ts'
 import { Job } from '../launch/job.ts'
 import { planJob } from '../launch/options.ts'
 import { type JobFlags, jobOptionsOf, repeated, withJobFlags } from './job-flags.ts'
@@ -23,8 +23,9 @@ async function run(file: string, args: string[], flags: RunFlags): Promise<void>
 
   const job = new Job({ ...plan, spec })
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => job.stop(signal))
-  const { failure, crashed } = await job.ended
-  if (failure && crashed) process.stderr.write(formatFailure(failure))
+  const failure = await job.ended
+  // As with any command, a reader that has had enough is no news.
+  if (failure && failure.status !== signalFailure('SIGPIPE').status) process.stderr.write(formatFailure(failure))
   process.exitCode = failure?.status
 }
 

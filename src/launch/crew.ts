@@ -12,6 +12,6 @@ export interface Host {
 /** The ranks of a job, as their host sees them. */
 export interface Crew {
   order(order: Order): void
-  /** Silences or ends the ranks, saves what they have printed, and prints `report` after it. */
-  stop(report: string, failure: Failure | undefined): void | Promise<void>
+  /** Silences or ends the ranks, and saves what they have printed. The host's process ends straight afterwards. */
+  stop(failure: Failure | undefined): void | Promise<void>
 }

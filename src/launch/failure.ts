@@ -1,5 +1,6 @@
 import { constants } from 'node:os'
 import { inspect, types } from 'node:util'
+import { runInNewContext } from 'node:vm'
 import { type ErrorCode, MpiError } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
 
@@ -32,6 +33,16 @@ function isInternalFrame(line: string): boolean {
   return /^\s+at /.test(line) && (line.includes(OWN_FOLDER) || line.includes('node:internal/'))
 }
 
+/** Node keeps the place of a module's syntax error out of its stack, until the error is thrown through a script. */
+function showSource(error: SyntaxError): void {
+  if (error.stack?.split('\n').some((line) => /^\s+at /.test(line) && !isInternalFrame(line))) return
+  try {
+    runInNewContext('throw error', { error })
+  } catch {
+    // It is the same error.
+  }
+}
+
 function print(error: unknown): string {
   if (!types.isNativeError(error)) return `uncaught ${inspect(error)}`
   const stack = error.stack ?? `${error.name}: ${error.message}`
@@ -41,7 +52,8 @@ function print(error: unknown): string {
   return lines.join('\n').replaceAll('\n{\n', ' {\n')
 }
 
-export function thrownFailure(rank: number, error: unknown): Failure {
+export function thrownFailure(rank: number | undefined, error: unknown): Failure {
+  if (error instanceof SyntaxError) showSource(error)
   const { name, message, stack, code }: NodeJS.ErrnoException =
     types.isNativeError(error) || error instanceof Error
       ? error

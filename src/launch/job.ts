@@ -7,20 +7,15 @@ import { type Answer, type Order, specToArguments } from './protocol.ts'
 /** How long a host that was told to stop may take to save its ranks' output and end them. */
 const GRACE_MILLISECONDS = { threads: 800, native: 10_000 }
 
-/** How a job ended. A failure that the host could not report itself has `crashed`. */
-export interface Ending {
-  readonly failure?: Failure
-  readonly crashed?: boolean
-}
-
 /** The caller's handle on a host process. */
 export class Job {
-  /** Resolves once the host has gone. Never rejects. */
-  readonly ended: Promise<Ending>
+  /** Resolves once the host has gone, to the job's failure if it had one. */
+  readonly ended: Promise<Failure | undefined>
   readonly #host: ChildProcess
   readonly #grace: number
   readonly #signal: AbortSignal | undefined
   #over = false
+  #stoppedBy: NodeJS.Signals | undefined
   #waiter: ((results: Uint8Array[] | undefined) => void) | undefined
   readonly #cancel = (): void => this.stop('SIGTERM')
 
@@ -43,21 +38,20 @@ export class Job {
     })
   }
 
-  #watch(): Promise<Ending> {
+  #watch(): Promise<Failure | undefined> {
     return new Promise((resolve) => {
-      let reported: Failure | undefined
-      const crash = (failure: Failure): void => resolve({ failure, crashed: true })
+      let last: { readonly failure?: Failure } | undefined
       this.#host
         .on('message', (answer: Answer) => {
           if (answer.kind === 'results') return this.#waiter?.(answer.results)
           this.#over = true
-          reported = answer.failure
+          last = answer
         })
-        .on('error', (error) => crash({ status: 1, message: `the job could not start: ${error.message}` }))
+        .on('error', (error) => resolve({ status: 1, message: `the job could not start: ${error.message}` }))
         .on('close', (status, signal) => {
-          if (reported || status === 0) resolve({ failure: reported })
-          else if (signal) crash(signalFailure(signal))
-          else crash({ status: status ?? 1, message: `the job ended with status ${status}` })
+          if (last) resolve(last.failure)
+          else if (signal) resolve(signalFailure(this.#stoppedBy ?? signal))
+          else resolve({ status: status || 1, message: `the job's process ended with status ${status}` })
         })
     })
   }
@@ -81,7 +75,7 @@ export class Job {
     this.#waiter = undefined
     signal?.removeEventListener('abort', this.#cancel)
     if (results && !signal?.aborted) return results
-    const { failure = { status: 1, message: 'the job ended without a result' } } = await this.ended
+    const failure = (await this.ended) ?? { status: 1, message: 'the job ended without a result' }
     signal?.throwIfAborted()
     this.#signal?.throwIfAborted()
     throw failureToError(failure)
@@ -94,6 +88,7 @@ export class Job {
 
   stop(signal: NodeJS.Signals): void {
     this.#over = true
+    this.#stoppedBy = signal
     this.#host.kill(signal)
     const timer = setTimeout(() => this.#host.kill('SIGKILL'), this.#grace)
     this.ended.then(() => clearTimeout(timer))

@@ -17,11 +17,12 @@ export interface LaunchOptions extends JobOptions {
  * ```
  */
 export async function launch<R = unknown>(url: string | URL, options: LaunchOptions = {}): Promise<R[]> {
-  const data = encode(options.data, "The job's data")
-  const job = new Job(await planJob('launch', url, options), options.signal)
-  job.order({ kind: 'task', data })
+  const { data, ...jobOptions } = options
+  const order = { kind: 'task', data: encode(data, "The job's data") } as const
+  const job = new Job(await planJob('launch', url, jobOptions), options.signal)
+  job.order(order)
   const results = await job.nextResults()
-  const { failure } = await job.ended
+  const failure = await job.ended
   options.signal?.throwIfAborted()
   if (failure) throw failureToError(failure)
   return results.map((result) => decode(result))

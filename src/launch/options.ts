@@ -58,8 +58,13 @@ function modulePath(url: string | URL, role: string): string {
 }
 
 export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
-  const { ranks, host, hostfile, oversubscribe, args = [], tools = [], mca, tune, model, env } = options
-  const engine = options.engine ?? (host || hostfile ? 'native' : 'threads')
+  const { ranks, engine: given, host, hostfile, oversubscribe, args = [], tools = [], ...others } = options
+  const { mca, tune, model, env, signal: _, ...unknown } = others
+  for (const name of Object.keys(unknown)) {
+    const known = 'ranks, engine, mca, tune, model, env, args, tools, host, hostfile, oversubscribe and signal'
+    throw new InputError(`A job has no option "${name}". Its options are ${known}.`)
+  }
+  const engine = given ?? (host || hostfile ? 'native' : 'threads')
   if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
     throw new InputError(`The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
   }

@@ -78,18 +78,19 @@ export class Output {
     }
   }
 
-  /** Stops all ranks' output, and writes their unfinished lines and then `report`. */
-  close(report = '', deadRank?: number): void {
+  /** Stops all ranks' output, and writes their unfinished lines. `failedRank` may have died holding the lock. */
+  close(failedRank?: number): void {
     const words = this.#words
     Atomics.store(words, CLOSED, 1)
-    for (let holder = Atomics.load(words, LOCK); holder !== 0 && holder - 1 !== deadRank; ) {
+    for (let holder = Atomics.load(words, LOCK); holder !== 0 && holder - 1 !== failedRank; ) {
       Atomics.wait(words, LOCK, holder, 10)
       holder = Atomics.load(words, LOCK)
     }
     for (const descriptor of [1, 2] as const) {
       try {
         for (let rank = 0; rank < this.#ranks; rank++) this.#emit(rank, descriptor, new Uint8Array(0))
-        if (descriptor === 2 && report) writeFully(2, Buffer.from(words[OPEN_LINE + 1] ? `\n${report}` : report))
+        // A report may follow.
+        if (descriptor === 2 && words[OPEN_LINE + 1] !== 0) writeFully(2, Uint8Array.of(NEWLINE))
       } catch {
         // Nobody is reading, and the job must end all the same.
       }

@@ -73,7 +73,7 @@ class RankPool<R> implements Pool<R> {
       if (job.over) return
       job.keepAlive(true)
       job.order({ kind: 'close' })
-      const { failure } = await job.ended
+      const failure = await job.ended
       if (failure && !this.#signal?.aborted) throw failureToError(failure)
     })
     return this.#closing

@@ -1,24 +1,46 @@
-import { createRequire } from 'node:module'
+import Module, { createRequire } from 'node:module'
 import { pathToFileURL } from 'node:url'
-import type { JobSpec } from './protocol.ts'
+import { type JobSpec, needsTranslation } from './protocol.ts'
 
 export type Main = (data: unknown) => unknown
 
 const load = createRequire(import.meta.url)
 
+/** A hook that makes a file an ES module, whatever its package says. */
+const AS_MODULE = `export async function resolve(specifier, context, next) {
+  const found = await next(specifier, context)
+  return specifier.endsWith('?module') ? { ...found, format: 'module' } : found
+}`
+
+/** Runs a file as `node` would, so that `require.main` and `import.meta.main` name it, and gives its exports. */
+function importAsMain(file: string): Promise<{ default?: unknown }> {
+  const url = pathToFileURL(file).href
+  try {
+    // A Node that does not know TypeScript would take this ending for CommonJS, and so run the file twice.
+    if (!file.endsWith('.mts') || 'typescript' in process.features) Module.runMain(file)
+  } catch (error) {
+    const { code, message } = Object(error)
+    if (code !== 'ERR_REQUIRE_ASYNC_MODULE' || !message.includes(`${file}:`)) throw error
+    // TypeScript with a top-level await, in a package that does not say "type": "module".
+    Module.register(`data:text/javascript,${encodeURIComponent(AS_MODULE)}`)
+    return import(`${url}?module`)
+  }
+  return import(url)
+}
+
 /** Imports the tools and then the program, and gives the function that the program exports by default, if any. */
-export async function loadProgram({ program, args, tools }: JobSpec): Promise<Main | undefined> {
+export async function loadProgram(spec: JobSpec): Promise<Main | undefined> {
   // This copy of the package serves the rank, whichever copy the program imports.
   load('./index.cjs')
-  process.argv.splice(1, Number.POSITIVE_INFINITY, program, ...args)
+  process.argv.splice(1, Number.POSITIVE_INFINITY, spec.program, ...spec.args)
   process.setSourceMapsEnabled(true)
-  if ([program, ...tools].some((file) => /\.([cm]?ts|[jt]sx)$/.test(file))) {
+  if (needsTranslation(spec)) {
     load('tsx/cjs/api').register()
     const esm = await import('tsx/esm/api')
     esm.register()
   }
-  for (const tool of tools) await import(pathToFileURL(tool).href)
-  const exported = (await import(pathToFileURL(program).href)).default
+  for (const tool of spec.tools) await import(pathToFileURL(tool).href)
+  const exported = (await importAsMain(spec.program)).default
   // CommonJS that was compiled from a module has its default one level down.
-  return [exported, exported?.default].find((candidate) => typeof candidate === 'function')
+  return [exported, Object(exported).default].find((candidate) => typeof candidate === 'function')
 }

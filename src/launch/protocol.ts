@@ -30,7 +30,11 @@ export type Order = { readonly kind: 'task'; readonly data: Uint8Array } | { rea
 
 /** From the host to the caller. Ranks answer each task, and a pool's also answer once their program is loaded. */
 export type Answer =
-  { readonly kind: 'results'; readonly results: Uint8Array[] } | { readonly kind: 'failure'; readonly failure: Failure }
+  { readonly kind: 'results'; readonly results: Uint8Array[] } | { readonly kind: 'end'; readonly failure?: Failure }
+
+export function needsTranslation({ program, tools }: JobSpec): boolean {
+  return [program, ...tools].some((file) => /\.([cm]?ts|[jt]sx)$/.test(file))
+}
 
 /** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */
 export function encode(value: unknown, what = 'The value'): Uint8Array {

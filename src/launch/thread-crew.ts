@@ -1,10 +1,12 @@
-import { availableParallelism } from 'node:os'
+import { closeSync, openSync } from 'node:fs'
+import { availableParallelism, devNull } from 'node:os'
 import { Worker } from 'node:worker_threads'
-import { createJobMemory } from '../engine/threads/job-memory.ts'
+import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
+import { InputError } from '../mca/input.ts'
 import type { Crew, Host } from './crew.ts'
 import { type Failure, thrownFailure } from './failure.ts'
 import { createOutputMemory, Output, rankTag } from './output.ts'
-import type { JobSpec } from './protocol.ts'
+import { type JobSpec, needsTranslation } from './protocol.ts'
 
 export interface RankData {
   readonly spec: JobSpec
@@ -24,9 +26,30 @@ function workerFailure(rank: number, error: NodeJS.ErrnoException): Failure {
   return { ...thrownFailure(rank, error), message, printed: undefined }
 }
 
+/** Each thread has an event loop, and TypeScript adds a loader's thread and a compiler's pipes. */
+const DESCRIPTORS_PER_RANK = { javascript: 5, typescript: 12 }
+
+/** Refuses a job that cannot fit, since Node aborts or hangs when a starting thread finds no descriptor. */
+function checkRoom(size: number, descriptorsPerRank: number): void {
+  if (size > MAX_RANKS) {
+    throw new InputError(`The threads engine runs at most ${MAX_RANKS} ranks, not ${size}. Use the native engine.`)
+  }
+  const needed = size * descriptorsPerRank
+  const opened: number[] = []
+  try {
+    while (opened.length < needed) opened.push(openSync(devNull, 'r'))
+  } catch {
+    const advice = `Raise the limit with \`ulimit -n ${needed + 1024}\`, or start fewer ranks.`
+    throw new InputError(`${size} ranks need ${needed} file descriptors, but ${opened.length} are free. ${advice}`)
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor)
+  }
+}
+
 /** Starts each rank as a worker of this process. */
 export function startThreads(spec: JobSpec, host: Host): Crew {
   const size = spec.ranks ?? availableParallelism()
+  checkRoom(size, DESCRIPTORS_PER_RANK[needsTranslation(spec) ? 'typescript' : 'javascript'])
   const memory = createJobMemory(size)
   const outputMemory = createOutputMemory(size)
   const output = new Output(outputMemory, spec.tagOutput ? rankTag : undefined)
@@ -56,6 +79,6 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     order(order) {
       for (const worker of workers) worker.postMessage(order)
     },
-    stop: (report, failure) => output.close(report, failure?.rank),
+    stop: (failure) => output.close(failure?.rank),
   }
 }

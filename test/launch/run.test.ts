@@ -75,7 +75,7 @@ describe('flags', () => {
       ['--tune', 'settings.conf'],
     ]) {
       const args = ['run', ...setting, '-x', 'GIVEN=a=b', '-x', 'PASSED', '-n', '1', show]
-      expect((await tsmpi(args, { cwd: folder, env: { PASSED: 'c' } })).stdout).toBe('false a=b c\n')
+      expect((await tsmpi(args, { cwd: folder, env: { PASSED: 'c' } })).stdout).toBe('0 a=b c\n')
     }
   })
 
