@@ -9,6 +9,8 @@ const ENTRIES = {
   native: 'src/engine/native/engine.ts',
   cli: 'src/cli/main.ts',
   host: 'src/launch/host.ts',
+  'native-rank': 'src/launch/native-rank.ts',
+  watchdog: 'src/launch/watchdog.ts',
   'thread-rank': 'src/launch/thread-rank.ts',
 }
 

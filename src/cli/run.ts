@@ -1,8 +1,13 @@
+import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
+import { Worker } from 'node:worker_threads'
 import { type Command, InvalidArgumentError } from 'commander'
+import { type Placement, placement } from '../engine/native/launcher.ts'
 import { formatFailure, signalFailure } from '../launch/failure.ts'
 import { Job } from '../launch/job.ts'
-import { planJob } from '../launch/options.ts'
+import { type JobPlan, planJob } from '../launch/options.ts'
+import { specToArguments } from '../launch/protocol.ts'
+import { InputError } from '../mca/input.ts'
 import { type JobFlags, jobOptionsOf, repeated, withJobFlags } from './job-flags.ts'
 
 interface RunFlags extends JobFlags {
@@ -16,10 +21,26 @@ function parseSeconds(text: string): number {
   throw new InvalidArgumentError('Give a positive number of seconds.')
 }
 
+/** Makes this process the rank that a launcher started it as. */
+function becomeRank({ spec, env }: JobPlan, { by, size }: Placement): void {
+  if (spec.host || spec.hostfile || (spec.ranks && size && spec.ranks !== size)) {
+    throw new InputError(`${by} has already started the ranks. Give it the hosts and their number, not tsmpi run.`)
+  }
+  if (spec.timeoutSeconds) {
+    // This thread may be blocked in the library when the time is up.
+    new Worker(new URL('./watchdog.cjs', import.meta.url), { workerData: spec.timeoutSeconds }).unref()
+  }
+  Object.assign(process.env, Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined)))
+  process.argv.splice(2, Number.POSITIVE_INFINITY, ...specToArguments(spec))
+  createRequire(import.meta.url)('./native-rank.cjs')
+}
+
 async function run(file: string, args: string[], flags: RunFlags): Promise<void> {
   const tools = flags.tool?.map((tool) => resolve(tool))
   const plan = await planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools })
   const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeoutSeconds: flags.timeout }
+  const placed = flags.engine === 'threads' ? undefined : placement()
+  if (placed) return becomeRank({ ...plan, spec }, placed)
 
   const job = new Job({ ...plan, spec })
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => job.stop(signal))

@@ -72,6 +72,11 @@ export function signalFailure(signal: NodeJS.Signals): Failure {
   return { status: 128 + constants.signals[signal], message: `the job was ended by ${signal}` }
 }
 
+export function afterTimeLimit(seconds: number, end: (failure: Failure) => void): void {
+  const failure = { status: 1, message: `the job passed its time limit of ${seconds} s` }
+  setTimeout(end, Math.min(seconds * 1000, 2 ** 31 - 1), failure)
+}
+
 /** The report for standard error. */
 export function formatFailure({ rank, message, printed }: Failure): string {
   return `${rank === undefined ? 'tsmpi' : `rank ${rank}`}: ${printed ?? message}\n`

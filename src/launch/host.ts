@@ -1,7 +1,8 @@
 // The entry point of the process that holds a job's ranks. Its main thread runs no rank, so it is always free to end
 // the job.
 import type { Crew, Host } from './crew.ts'
-import { signalFailure, thrownFailure } from './failure.ts'
+import { afterTimeLimit, signalFailure, thrownFailure } from './failure.ts'
+import { startMpirun } from './mpirun-crew.ts'
 import { type Answer, type Order, specFromArguments } from './protocol.ts'
 import { startThreads } from './thread-crew.ts'
 
@@ -31,8 +32,6 @@ process.on('uncaughtException', (error) => host.end(thrownFailure(undefined, err
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => host.end(signalFailure(signal)))
 process.on('disconnect', () => host.end({ status: 1, message: 'the process that started the job has gone' }))
 process.on('message', (order: Order) => crew?.order(order))
-if (spec.timeoutSeconds) {
-  const message = `the job passed its time limit of ${spec.timeoutSeconds} s`
-  setTimeout(() => host.end({ status: 1, message }), Math.min(spec.timeoutSeconds * 1000, 2 ** 31 - 1))
-}
-crew = startThreads(spec, host)
+if (spec.timeoutSeconds) afterTimeLimit(spec.timeoutSeconds, host.end)
+const start = spec.engine === 'threads' ? startThreads : startMpirun
+crew = start(spec, host)

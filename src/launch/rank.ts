@@ -1,4 +1,5 @@
 // The life of one rank, on either engine.
+import { EventEmitter } from 'node:events'
 import { MpiError } from '../errors.ts'
 import { settleSettings } from '../mca/job.ts'
 import { engine } from '../mpi/world.ts'
@@ -6,11 +7,17 @@ import { exitFailure, type Failure, thrownFailure } from './failure.ts'
 import { loadProgram } from './program.ts'
 import { decode, encode, type JobSpec, type Order } from './protocol.ts'
 
-/** A rank's line to its host. */
-export interface Link {
+/** A rank's line to the caller of `launch` or `createPool`. */
+export interface Caller {
   nextOrder(): Promise<Order>
   /** Hands in this rank's result. Collective. */
   answer(result: Uint8Array): void
+}
+
+/** What a rank needs of whoever started it. */
+export interface Link {
+  /** A job from the command line has none. */
+  readonly caller: Caller | undefined
   /** Ends this rank, once the engine has finished. */
   leave(): never
   /** Ends the job. */
@@ -22,7 +29,7 @@ export interface Link {
  * memory. `drained` says that the event loop ran empty.
  */
 function interceptExit(end: (drained: boolean) => never, fail: (error: unknown) => never): void {
-  const emit = process.emit.bind(process) as (event: string, ...args: unknown[]) => boolean
+  const emit = EventEmitter.prototype.emit.bind(process) as (event: string, ...args: unknown[]) => boolean
   let exiting = false
   function exit(drained: boolean): never {
     try {
@@ -46,6 +53,7 @@ function interceptExit(end: (drained: boolean) => never, fail: (error: unknown) 
 /** Runs the program, and turns every way that it can end into `link.leave` or `link.fail`. */
 export function runRank(spec: JobSpec, link: Link): void {
   const { rank } = engine.world
+  const { caller } = link
   let working = true
   let result = encode(undefined)
 
@@ -62,35 +70,35 @@ export function runRank(spec: JobSpec, link: Link): void {
     if (code !== 0 || (working && spec.mode === 'pool')) fail(exitFailure(rank, 'exited', code))
     if (working && drained) fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
     settleSettings()
-    if (spec.mode === 'launch') link.answer(result)
+    if (spec.mode === 'launch') caller?.answer(result)
     engine.finish()
     return link.leave()
   }
 
   async function runOnce(): Promise<void> {
-    const order = spec.mode === 'launch' ? await link.nextOrder() : undefined
+    const order = await caller?.nextOrder()
     const main = await loadProgram(spec)
     const value = await main?.(order?.kind === 'task' ? decode(order.data) : undefined)
     if (order) result = encode(value, "The program's result")
     working = false
   }
 
-  async function servePool(): Promise<void> {
+  async function servePool({ nextOrder, answer }: Caller): Promise<void> {
     const main = await loadProgram(spec)
     if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
-    link.answer(result)
-    for (let order = await link.nextOrder(); order.kind === 'task'; order = await link.nextOrder()) {
-      link.answer(encode(await main(decode(order.data)), "The program's result"))
+    answer(result)
+    for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {
+      answer(encode(await main(decode(order.data)), "The program's result"))
     }
     working = false
     process.exit()
   }
 
   interceptExit(end, failWith)
-  process.on('uncaughtExceptionMonitor', (error) => {
+  process.prependListener('uncaughtExceptionMonitor', (error) => {
     if (process.listenerCount('uncaughtException') === 0) failWith(error)
   })
   engine.abort = (code) => fail(exitFailure(rank, 'aborted the job', code))
-  const serve = spec.mode === 'pool' ? servePool : runOnce
-  serve().catch(failWith)
+  const served = caller && spec.mode === 'pool' ? servePool(caller) : runOnce()
+  served.catch(failWith)
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { signalFailure } from './failure.ts'
 import { Output, park, rankTag } from './output.ts'
-import { type Link, runRank } from './rank.ts'
+import { type Caller, type Link, runRank } from './rank.ts'
 import { replaceInput, replaceOutput } from './streams.ts'
 import type { RankData, RankNews } from './thread-crew.ts'
 
@@ -16,10 +16,14 @@ function tell(news: RankNews): void {
   host.postMessage(news)
 }
 
+const caller: Caller = {
+  nextOrder: async () => (await once(host, 'message'))[0],
+  answer: (result) => tell({ kind: 'result', result }),
+}
+
 // A rank never ends alone, since a peer may be copying from its arrays: it parks, and the host ends the process.
 const link: Link = {
-  answer: (result) => tell({ kind: 'result', result }),
-  nextOrder: async () => (await once(host, 'message'))[0],
+  caller: spec.mode === 'run' ? undefined : caller,
   leave() {
     tell({ kind: 'left' })
     return park()

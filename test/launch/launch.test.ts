@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { createPool, type JobOptions, launch, MpiError } from 'tsmpi'
 import { describe, expect, test, vi } from 'vitest'
-import { installations, isSelected } from '../support/installations.ts'
+import { isSelected, oneOfEachFamily } from '../support/installations.ts'
 import { processesMarked, run, scratchProject, sortedLines } from '../support/jobs.ts'
 
 const { program, folder } = scratchProject()
@@ -27,7 +27,7 @@ async function cancelWhileRunning(begin: (data: object, signal: AbortSignal) => 
   await expect(job).rejects.toThrow('enough')
 }
 
-const engines: [string, JobOptions][] = installations.map(({ name, env }) => [name, { engine: 'native', env }])
+const engines: [string, JobOptions][] = oneOfEachFamily.map(({ name, env }) => [name, { engine: 'native', env }])
 if (isSelected('threads')) engines.unshift(['threads', {}])
 
 describe.each(engines)('on %s', (_name, engine) => {

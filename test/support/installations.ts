@@ -55,6 +55,11 @@ export const installations: Installation[] = findLaunchers()
   .flatMap(withStandardAbi)
   .filter(({ name }) => isSelected(name) || isSelected('native'))
 
+/** For what depends on the launcher's kind more than on its version. */
+export const oneOfEachFamily = installations.filter(
+  (installation) => installation === installations.find(({ family }) => family === installation.family),
+)
+
 /** Whether $TSMPI_TEST_ENGINE, a list such as `threads,mpich-5`, is unset or names the start of `name`. */
 export function isSelected(name: string): boolean {
   return (process.env.TSMPI_TEST_ENGINE ?? '').split(',').some((wanted) => name.startsWith(wanted))

@@ -13,6 +13,11 @@ export function abort(status: number): never {
   return exitAtOnce(status)
 }
 
+export function finalize(): void {
+  NativeOperation.withdrawReceives()
+  mpiFinalize()
+}
+
 /** Ties the job's end to the process's: a good end finalizes the library, and any other ends every rank. */
 export function endWithProcess(engine: Engine): void {
   // Output that Node had queued would be lost to an abort, or held back while the rank blocks in the library.
@@ -34,8 +39,6 @@ export function endWithProcess(engine: Engine): void {
     const status = Number(process.exitCode ?? args[1])
     if (status !== 0) engine.abort(status)
     engine.finish()
-    NativeOperation.withdrawReceives()
-    mpiFinalize()
     return heard
   } as typeof process.emit
 }

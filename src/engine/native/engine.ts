@@ -4,7 +4,7 @@ import { splitComponentList } from '../../mca/framework.ts'
 import { jobSettings } from '../../mca/settings.ts'
 import type { Context, Engine } from '../engine.ts'
 import { NativeContext } from './context.ts'
-import { abort, endWithProcess } from './ending.ts'
+import { abort, endWithProcess, finalize } from './ending.ts'
 import { bind, check, library, MPI, OUT_INT } from './libmpi.ts'
 import { mayBlock, progress, pursue, wait, whenReached } from './progress.ts'
 import { closedSetting } from './settings.ts'
@@ -46,9 +46,10 @@ class NativeEngine implements Engine {
   readonly pursue = pursue
   abort = abort
 
-  /** The library serves its peers while it finalizes, as the process exits. */
+  /** The library serves its peers while it finalizes. */
   finish(): void {
     wait({ poll: mayBlock })
+    finalize()
   }
 }
 

@@ -1,0 +1,108 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { availableParallelism } from 'node:os'
+import type { Readable } from 'node:stream'
+import { fileURLToPath } from 'node:url'
+import { findLauncher, INSTALL_ADVICE, type Launcher } from '../engine/native/launcher.ts'
+import { InputError } from '../mca/input.ts'
+import type { Crew, Host } from './crew.ts'
+import { FrameReader, type Reply, toFrames, unmark } from './frames.ts'
+import { type Descriptor, writeFully } from './output.ts'
+import { type JobSpec, specToArguments } from './protocol.ts'
+
+/** How long mpirun may take to end its ranks by itself after one has aborted, and then after being told to. */
+const PATIENCE_MILLISECONDS = 3000
+
+/** The first line of what Hydra prints on standard output once it has killed a rank. */
+const HYDRA_COMPLAINT = /^={83}\n/
+
+function mpirunArguments({ flavour }: Launcher, spec: JobSpec, env: NodeJS.ProcessEnv): string[] {
+  const { host, hostfile, oversubscribe } = spec
+  const openMpi = flavour === 'openmpi'
+  // Open MPI fills its slots by itself, but Hydra does so only when given hosts.
+  const ranks = spec.ranks ?? (openMpi || host || hostfile ? undefined : availableParallelism())
+  // Hydra hands on the whole environment, and never counts slots.
+  const exported = Object.keys(env).filter((name) => spec.exported.includes(name) || name.startsWith('TSMPI_'))
+  return [
+    ranks ? ['-n', String(ranks)] : [],
+    host ? [openMpi ? '--host' : '-hosts', host] : [],
+    hostfile ? [openMpi ? '--hostfile' : '-f', hostfile] : [],
+    openMpi && oversubscribe ? ['--oversubscribe'] : [],
+    openMpi ? exported.flatMap((name) => ['-x', name]) : [],
+    [process.execPath, fileURLToPath(new URL('./native-rank.cjs', import.meta.url)), ...specToArguments(spec)],
+  ].flat()
+}
+
+/** Calls back with each line and its end, as one character for each byte. */
+function eachLine(stream: Readable | null, take: (line: string) => void): void {
+  let unfinished = ''
+  stream?.setEncoding('latin1').on('data', (text: string) => {
+    const lines = text.split('\n')
+    lines[0] = unfinished + lines[0]
+    unfinished = lines.pop() as string
+    for (const line of lines) take(`${line}\n`)
+  })
+  stream?.on('end', () => take(unfinished))
+}
+
+function print(descriptor: Descriptor, text: string): void {
+  writeFully(descriptor, Buffer.from(text, 'latin1'))
+}
+
+/** Starts each rank as a process of the system's MPI. */
+export function startMpirun(spec: JobSpec, host: Host): Crew {
+  const launcher = findLauncher()
+  if (!launcher) throw new InputError(`The native engine needs an mpirun on the PATH. ${INSTALL_ADVICE}`)
+  const env = { TSMPI_MCA_native_closed: '1', ...process.env }
+  const stdio = spec.mode === 'run' ? 'inherit' : 'pipe'
+  const mpirun = spawn(launcher.path, mpirunArguments(launcher, spec, env), { env, stdio })
+  const closed = once(mpirun, 'close')
+  const replies = new FrameReader<Reply>()
+  let unsent: string[] = []
+  /** Once the job is ending, what mpirun says about that is no news. */
+  let stopping = false
+  let complaining = false
+  let aborted = false
+
+  function sendFrame(): void {
+    mpirun.stdin?.write(unsent.shift())
+  }
+
+  mpirun.stdin?.on('error', () => {})
+  eachLine(mpirun.stdout, (line) => {
+    complaining ||= stopping && HYDRA_COMPLAINT.test(line)
+    if (complaining) return
+    const { stdout, stderr } = unmark(line)
+    print(1, stdout)
+    print(2, stderr)
+  })
+  eachLine(mpirun.stderr, (line) => {
+    if (stopping) return
+    const reply = replies.read(line.trimEnd())
+    if (reply === 'foreign') print(2, line)
+    if (typeof reply === 'string') return
+    if (reply.kind === 'more') sendFrame()
+    if (reply.kind === 'results') host.answer(reply.results)
+    if (reply.kind === 'failure') {
+      aborted = true
+      host.end(reply.failure)
+    }
+  })
+  closed.then(([status, signal]) => {
+    const failure = { status: status ?? 1, message: `mpirun ended with ${signal ?? `status ${status}`}` }
+    host.end(status === 0 ? undefined : failure)
+  })
+
+  return {
+    order(order) {
+      unsent = toFrames(0, order)
+      sendFrame()
+    },
+    async stop() {
+      stopping = true
+      setTimeout(() => mpirun.kill('SIGTERM'), aborted ? PATIENCE_MILLISECONDS : 0)
+      setTimeout(() => mpirun.kill('SIGKILL'), 2 * PATIENCE_MILLISECONDS)
+      await closed
+    },
+  }
+}

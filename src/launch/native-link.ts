@@ -1,0 +1,66 @@
+import { createInterface } from 'node:readline'
+import { Region } from '../datatype/region.ts'
+import type { Context } from '../engine/engine.ts'
+import { engine } from '../mpi/world.ts'
+import type { Failure } from './failure.ts'
+import { FrameReader, markAsError, type Reply, toFrames } from './frames.ts'
+import { writeFully } from './output.ts'
+import { decode, encode, type Order } from './protocol.ts'
+import type { Caller } from './rank.ts'
+import { replaceInput, replaceOutput } from './streams.ts'
+
+function reply(message: Reply): void {
+  for (const frame of toFrames(engine.world.rank, message)) writeFully(2, Buffer.from(frame))
+}
+
+function receiveBytes(context: Context, source: number): Uint8Array {
+  const bytes = new Uint8Array(context.probe(source, 0, true)?.bytes ?? 0)
+  context.recv(new Region().bind(bytes), source, 0)
+  return bytes
+}
+
+/** Rank 0's orders. Its input keeps it alive only while it waits for one. */
+function readOrders(): () => Promise<Order> {
+  const input = process.stdin
+  const lines = createInterface({ input })[Symbol.asyncIterator]()
+  const frames = new FrameReader<Order>()
+  return async () => {
+    input.ref()
+    for (;;) {
+      const { value, done } = await lines.next()
+      const order = done ? ({ kind: 'close' } as const) : frames.read(value)
+      if (order === 'partial') reply({ kind: 'more' })
+      if (typeof order === 'string') continue
+      input.unref()
+      return order
+    }
+  }
+}
+
+/** The line from a rank under mpirun to the caller of `launch` or `createPool`. Collective. */
+export function linkToCaller(): Caller & { report(failure: Failure): void } {
+  const context = engine.world.dup()
+  const others = context.members.slice(1)
+  const readOrder = context.rank === 0 ? readOrders() : undefined
+  replaceInput(false)
+  replaceOutput((descriptor, bytes) => writeFully(1, descriptor === 1 ? bytes : markAsError(bytes)))
+
+  return {
+    async nextOrder() {
+      if (!readOrder) {
+        const sent = { poll: () => context.probe(0, 0, false) !== undefined, needs: () => [] }
+        await new Promise<void>((resolve) => engine.whenReached(sent, resolve))
+        return decode(receiveBytes(context, 0))
+      }
+      const order = await readOrder()
+      const bytes = new Region().bind(encode(order))
+      for (const rank of others) context.send(bytes, rank, 0, false)
+      return order
+    },
+    answer(result) {
+      if (context.rank > 0) context.send(new Region().bind(result), 0, 0, false)
+      else reply({ kind: 'results', results: [result, ...others.map((rank) => receiveBytes(context, rank))] })
+    },
+    report: (failure) => reply({ kind: 'failure', failure }),
+  }
+}

@@ -1,0 +1,31 @@
+// The entry point of a process that is one rank.
+import { engine } from '../mpi/world.ts'
+import { type Failure, formatFailure } from './failure.ts'
+import { linkToCaller } from './native-link.ts'
+import { createOutputMemory, Output, rankTag, sleep, writeFully } from './output.ts'
+import { specFromArguments } from './protocol.ts'
+import { runRank } from './rank.ts'
+import { replaceOutput } from './streams.ts'
+
+/** Launchers drop what they have not yet read from a rank that aborts. */
+const DRAIN_MILLISECONDS = 100
+
+const spec = specFromArguments()
+const { abort, world } = engine
+const caller = spec.mode === 'run' ? undefined : linkToCaller()
+
+if (spec.tagOutput) {
+  const output = new Output(createOutputMemory(1), (_, descriptor) => rankTag(world.rank, descriptor))
+  replaceOutput((descriptor, bytes) => output.write(0, descriptor, bytes, true))
+}
+
+runRank(spec, {
+  caller,
+  leave: () => (process as unknown as { reallyExit(status: number): never }).reallyExit(0),
+  fail(failure: Failure) {
+    if (caller) caller.report(failure)
+    else writeFully(2, Buffer.from(formatFailure(failure)))
+    sleep(DRAIN_MILLISECONDS)
+    return abort(failure.status)
+  },
+})

@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto'
+import { describe, expect, test, vi } from 'vitest'
+import { installations, isSelected, MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
+import { CLI, printed, processesMarked, run, scratchProject, sortedLines, start, tsmpi } from '../support/jobs.ts'
+
+const { program, file } = scratchProject()
+const hello = program(
+  `import { mca } from 'tsmpi'
+  export default () => console.log(world.rank, world.size, mca.get('native_closed'), process.env.GIVEN, ...process.argv.slice(2))`,
+  'ts',
+)
+const spinning = program("world.barrier(); if (world.rank === 0) console.log('up'); setInterval(() => {}, 1000)")
+
+test.runIf(installations.length === 0 && isSelected('native'))('mpirun', (context) => {
+  skipWithout(context, 'MPI', MPI_ADVICE)
+})
+
+test('without an mpirun, the native engine says what to install', async () => {
+  const { status, stderr } = await tsmpi(['run', '--engine', 'native', hello], { env: { PATH: '' } })
+  expect([status, stderr]).toEqual([2, expect.stringContaining('apt install')])
+})
+
+describe.each(oneOfEachFamily)('$name', ({ env, mpirun, family }) => {
+  test('a hostfile implies the native engine, and the ranks get their arguments and variables', async () => {
+    const hosts = file(`${family}-hosts`, family === 'openmpi' ? 'localhost slots=2\n' : 'localhost:2\n')
+    const { status, stdout } = await tsmpi(['run', '--hostfile', hosts, '-x', 'GIVEN=yes', hello, ':', '-n'], { env })
+    expect([status, sortedLines(stdout)]).toEqual([0, ['0 2 true yes : -n', '1 2 true yes : -n']])
+  })
+
+  test('tsmpi run is one rank when mpirun starts it', async () => {
+    const args = ['-n', '2', process.execPath, CLI, 'run', '--tag-output', '--timeout', '50', '-x', 'GIVEN=yes', hello]
+    const { status, stdout } = await run(mpirun, args, { env })
+    expect([status, sortedLines(stdout)]).toEqual([0, ['[1,0]<stdout>: 0 2 false yes', '[1,1]<stdout>: 1 2 false yes']])
+  })
+
+  test('input reaches rank 0, and text printed just before an abort appears', async () => {
+    const path = program(`if (world.rank === 0) for await (const chunk of process.stdin) {
+        console.log('read', String(chunk))
+        world.abort(42)
+      }
+      world.barrier()`)
+    const outcome = await tsmpi(['run', '-n', '2', '--host', 'localhost:2', path], { env, input: 'this' })
+    const stderr = expect.stringContaining('rank 0: aborted the job with status 42')
+    expect(outcome).toEqual({ status: 42, stdout: expect.stringContaining('read this\n'), stderr })
+  })
+
+  test.runIf(process.platform === 'linux')('the ranks die with the command', async () => {
+    const marker = randomUUID()
+    const args = [CLI, 'run', '-n', '2', '--engine', 'native', '-x', `MARKER=${marker}`, spinning]
+    const child = start(process.execPath, args, { env })
+    await printed(child, 'up')
+    child.kill('SIGKILL')
+    await vi.waitFor(() => expect(processesMarked(marker)).toEqual([]), 20_000)
+  })
+})
