@@ -1,0 +1,125 @@
+// Where an MPI library and the API differ. The other cases files cover the rest.
+import { deepEqual, equal, ok, throws } from 'node:assert/strict'
+import { setImmediate } from 'node:timers/promises'
+import { ANY_SOURCE, ANY_TAG, MAX, MIN, Op, SUM, waitAll, world } from 'tsmpi'
+
+export const ranks = [2]
+export const engines = ['native']
+
+const { rank } = world
+const other = 1 - rank
+
+export const cases = {
+  'integers wrap, and unsigned ones compare as unsigned, in vector loops and their tails'() {
+    for (const length of [1, 63, 130, 5000]) {
+      const reduced = (Type, values, op) => {
+        const result = new Type(length)
+        world.allreduce(new Type(length).fill(values[rank]), result, op)
+        return [...new Set(result)]
+      }
+      deepEqual(reduced(Int16Array, [16384, 16384], SUM), [-32768])
+      deepEqual(reduced(Uint16Array, [65535, 3], SUM), [2])
+      deepEqual(reduced(Int8Array, [100, 100], SUM), [-56])
+      deepEqual(reduced(Uint8Array, [5, 253], SUM), [2])
+      for (const Type of [Uint8Array, Uint16Array, Uint32Array]) deepEqual(reduced(Type, [0, -1], MIN), [0])
+      deepEqual(reduced(BigUint64Array, [0n, -1n], MAX), [2n ** 64n - 1n])
+    }
+  },
+
+  'what an operation throws inside the library comes out of the collective'() {
+    const op = Op.create(() => {
+      throw new RangeError('from the operation')
+    })
+    let threw = false
+    try {
+      world.allreduce(new Float64Array(1), new Float64Array(1), op)
+    } catch (error) {
+      threw = error instanceof RangeError
+    }
+    ok(world.values.allgather(threw).includes(true))
+  },
+
+  'thousands of pending value receives cost little memory, and match in order'() {
+    const before = process.memoryUsage.rss()
+    const requests = Array.from({ length: 5000 }, () => world.values.irecv(ANY_SOURCE, ANY_TAG))
+    world.barrier()
+    const sends = requests.map((_, i) => world.values.isend(i === 4000 ? new Float64Array(2 ** 20).fill(i) : i, other))
+    world.barrier()
+    waitAll(sends)
+    for (const [i, request] of requests.entries()) equal(i === 4000 ? request.wait().at(-1) : request.wait(), i)
+    ok(process.memoryUsage.rss() - before < 400 * 2 ** 20)
+  },
+
+  "a posted receive takes a large value while its rank blocks in the library's collective"() {
+    const request = rank === 0 ? world.values.irecv(1) : undefined
+    if (rank === 1) world.values.send(new Uint8Array(10_000_000).fill(7), 0)
+    world.barrier()
+    if (request) equal(request.wait().at(-1), 7)
+  },
+
+  'values and buffers are not taken for each other'() {
+    if (rank === 0) {
+      for (const tag of [0, 1]) world.send(new Float64Array(4), 1, tag)
+      for (const tag of [2, 3]) world.values.send('a value', 1, tag)
+      return
+    }
+    const mismatch = { code: 'ERR_MISMATCH' }
+    throws(() => world.values.recv(0, 0), mismatch)
+    throws(() => world.values.irecv(0, 1).wait(), mismatch)
+    throws(() => world.recv(new Float64Array(100), 0, 2), mismatch)
+    throws(() => world.irecv(new Uint8Array(100), 0, 3).wait(), mismatch)
+  },
+
+  'cancelling a send to oneself leaves the others, in order'() {
+    const sends = [5, 6, 5, 5].map((tag, i) => world.issend(Int32Array.of(i), rank, tag))
+    sends[2].cancel()
+    const got = new Int32Array(1)
+    const received = [0, 1, 2].map(() => [world.recv(got, rank).tag, got[0]].join(':'))
+    waitAll(sends)
+    deepEqual(received, ['5:0', '6:1', '5:3'])
+    deepEqual(
+      sends.map(({ cancelled }) => cancelled),
+      [false, false, true, false],
+    )
+    equal(world.iprobe(rank), undefined)
+  },
+
+  'a short send to oneself returns before its receive'() {
+    world.send(Int32Array.of(4), rank)
+    world.values.send('four', rank)
+    const got = new Int32Array(1)
+    world.recv(got, rank)
+    deepEqual([got[0], world.values.recv(rank)], [4, 'four'])
+  },
+
+  async 'an awaited receive leaves the event loop free, and completes though its rank blocks meanwhile'() {
+    const data = new Float64Array(2 ** 18).fill(rank)
+    if (rank === 1) {
+      world.recv(new Int32Array(0), 0)
+      world.send(data, 0)
+      world.barrier()
+      return
+    }
+    const received = Promise.resolve(world.irecv(data, 1))
+    await setImmediate()
+    world.send(new Int32Array(0), 1)
+    world.barrier()
+    deepEqual([(await received).count, data.at(-1)], [data.length, 1])
+  },
+
+  'a flag hands one collective to our own algorithms'() {
+    const comm = world.dup()
+    const data = Int32Array.of(rank + 1)
+    equal(comm.explain('bcast', data).component, 'native')
+    comm.configure({ coll_native_has_fast_bcast: false })
+    ok(comm.explain('bcast', data).component !== 'native')
+    equal(comm.explain('barrier').component, 'native')
+    const wildcard = comm.irecv(new Int32Array(1))
+    comm.bcast(data, 1)
+    equal(data[0], 2)
+    wildcard.cancel()
+    wildcard.wait()
+    ok(wildcard.cancelled)
+    comm.free()
+  },
+}
