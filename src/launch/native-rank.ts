@@ -2,13 +2,10 @@
 import { engine } from '../mpi/world.ts'
 import { type Failure, formatFailure } from './failure.ts'
 import { linkToCaller } from './native-link.ts'
-import { createOutputMemory, Output, rankTag, sleep, writeFully } from './output.ts'
+import { createOutputMemory, Output, rankTag, writeFully } from './output.ts'
 import { specFromArguments } from './protocol.ts'
 import { runRank } from './rank.ts'
 import { replaceOutput } from './streams.ts'
-
-/** Launchers drop what they have not yet read from a rank that aborts. */
-const DRAIN_MILLISECONDS = 100
 
 const spec = specFromArguments()
 const { abort, world } = engine
@@ -25,7 +22,6 @@ runRank(spec, {
   fail(failure: Failure) {
     if (caller) caller.report(failure)
     else writeFully(2, Buffer.from(formatFailure(failure)))
-    sleep(DRAIN_MILLISECONDS)
     return abort(failure.status)
   },
 })

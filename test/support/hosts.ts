@@ -25,6 +25,11 @@ function enter(pid: number | undefined, namespaces = NAMESPACES) {
   return ['nsenter', `--target=${pid}`, ...(AS_ROOT ? [] : ['--user', '--preserve-credentials']), ...namespaces]
 }
 
+function runScript(pid: number | undefined, script: string) {
+  const [command, ...args] = [...enter(pid), 'sh', '-ec', script]
+  execFileSync(command, args)
+}
+
 /** Makes `HOSTS` for one test, or skips it. */
 export async function twoHosts(context: TestContext) {
   const first = await startHost(['unshare', ...(AS_ROOT ? [] : ['--map-root-user'])]).catch(() =>
@@ -43,9 +48,11 @@ export async function twoHosts(context: TestContext) {
     const script = `${i === 0 ? `ip link add eth0 type veth peer name eth0 netns ${second.pid}` : ''}
       hostname ${HOSTS[i]}; mount --bind ${names} /etc/hosts; mount -t tmpfs none /dev/shm; mount -t sysfs none /sys
       ip address add 10.0.0.${i + 1}/24 dev eth0; ip link set eth0 up; ip link set lo up`
-    const [command, ...args] = [...enter(pid), 'sh', '-ec', script]
-    execFileSync(command, args)
+    runScript(pid, script)
   }
+  // A link takes a moment to come up, and UCX passes over one that has not.
+  for (const { pid } of [first, second])
+    runScript(pid, 'until grep -q up /sys/class/net/eth0/operstate; do sleep 0.05; done')
 
   // Stands in for ssh, which passes on neither the environment nor the working folder.
   const shell = join(folder, 'remote-shell')
@@ -58,14 +65,13 @@ export async function twoHosts(context: TestContext) {
     /** Runs a command on the first host, where `mpirun --host` reaches both, over TCP. */
     run({ env }: Installation, command: string, args: string[], extra: Record<string, string> = {}) {
       const [nsenter, ...entry] = enter(first.pid)
-      // A link takes a moment to come up, and UCX passes over one that has not.
-      const whenUp = 'until grep -q up /sys/class/net/eth0/operstate; do sleep 0.05; done; exec "$@"'
-      return run(nsenter, [...entry, 'sh', '-c', whenUp, 'sh', command, ...args], {
+      return run(nsenter, [...entry, command, ...args], {
         env: {
           ...env,
           OMPI_MCA_btl: `${env.OMPI_MCA_btl},tcp`,
           OMPI_MCA_plm_rsh_agent: shell,
           PRTE_MCA_plm_ssh_agent: shell,
+          PRTE_MCA_rmaps_default_mapping_policy: 'slot',
           HYDRA_LAUNCHER: 'rsh',
           HYDRA_LAUNCHER_EXEC: shell,
           UCX_TLS: 'self,tcp',

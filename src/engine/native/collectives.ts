@@ -5,7 +5,18 @@ import type { LibraryCall, LibraryRunner } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
 import { MAX_COUNT } from './datatypes.ts'
-import { bind, byReference, check, created, type Handle, library, MPI, type MpiFunction, OUT } from './libmpi.ts'
+import {
+  bind,
+  byReference,
+  check,
+  created,
+  type Handle,
+  library,
+  MPI,
+  type MpiFunction,
+  OUT,
+  unfreed,
+} from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
 import { Wire } from './wire.ts'
@@ -180,6 +191,7 @@ const requestFree = bind('Request_free', 'p')
 
 /** Freeing a persistent request that is not active is local, so it can wait for the collector. */
 const unreachable = new FinalizationRegistry<{ request: Handle; args: Arguments }>(({ request, args }) => {
+  unfreed.delete(request)
   requestFree(byReference(request))
   args.close()
 })
@@ -229,10 +241,11 @@ export class LibraryCollective implements LibraryRunner {
       check(start(byReference(request)))
       return new CollectiveOperation([begin], (code) => {
         // A library may free a request that has failed.
-        if (code !== 0) unreachable.unregister(args)
+        if (code !== 0 && unfreed.delete(request)) unreachable.unregister(args)
         args.end(code, recv)
       }).follow(request)
     }
+    unfreed.set(request, requestFree)
     unreachable.register(begin, { request, args }, args)
     return begin
   }

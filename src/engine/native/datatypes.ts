@@ -5,7 +5,7 @@ import type { Layout } from '../../datatype/layout.ts'
 import type { Description, TypeMap } from '../../datatype/type-map.ts'
 import { View } from '../../datatype/view.ts'
 import { callError } from '../../errors.ts'
-import { bind, byReference, check, created, type Handle, handleArray, MPI, OUT } from './libmpi.ts'
+import { bind, byReference, check, created, type Handle, handleArray, MPI, OUT, unfreed } from './libmpi.ts'
 
 /** The largest count that every library takes. */
 export const MAX_COUNT = 2 ** 31 - 1
@@ -33,11 +33,14 @@ const typeCommit = bind('Type_commit', 'p')
 const typeFree = bind('Type_free', 'p')
 
 function committed(type: Handle): Handle {
-  return created(typeCommit(byReference(type)))
+  check(typeCommit(byReference(type)))
+  unfreed.set(type, typeFree)
+  return type
 }
 
 /** Calls that are using the type still complete, and types made from it still work. */
 export function freeType(type: Handle): void {
+  unfreed.delete(type)
   check(typeFree(byReference(type)))
 }
 

@@ -2,19 +2,24 @@ import { writeSync } from 'node:fs'
 import { inspect } from 'node:util'
 import { exitAtOnce } from '../../datatype/libc.ts'
 import type { Engine } from '../engine.ts'
-import { bind, MPI } from './libmpi.ts'
+import { bind, byReference, MPI, unfreed } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 
 const mpiAbort = bind('Abort', 'hi')
 const mpiFinalize = bind('Finalize', '')
 
+/** Launchers drop what they have not yet read from a rank that aborts. */
+const DRAIN_MILLISECONDS = 100
+
 export function abort(status: number): never {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, DRAIN_MILLISECONDS)
   mpiAbort(MPI.COMM_WORLD, status)
   return exitAtOnce(status)
 }
 
 export function finalize(): void {
   NativeOperation.withdrawReceives()
+  for (const [handle, free] of unfreed) free(byReference(handle))
   mpiFinalize()
 }
 

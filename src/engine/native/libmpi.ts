@@ -76,6 +76,9 @@ export function handleArray(handles: readonly Handle[]): TypedArray {
   return HANDLE_BYTES === 4 ? Int32Array.from(handles) : BigInt64Array.from(handles, BigInt)
 }
 
+/** Datatypes and persistent requests, each with the call that frees it. MPICH warns of any left at the end. */
+export const unfreed: Map<Handle, MpiFunction> = new Map()
+
 /** Throws unless a call succeeded. */
 export function check(code: number): void {
   if (code !== 0) throw libraryError(code)

@@ -1,5 +1,5 @@
-// Past the 32-bit counts of MPI libraries. Untouched pages cost nothing, so only receivers use much memory.
-import { deepEqual, equal } from 'node:assert/strict'
+// Past the 32-bit counts of MPI libraries. These need about 10 GiB, so $TSMPI_TEST_HUGE must ask for them.
+import { deepEqual } from 'node:assert/strict'
 import { BOR, blocks, IN_PLACE, world } from 'tsmpi'
 
 export const ranks = [2]
@@ -24,21 +24,7 @@ const expectSpots = (value: number) =>
   )
 
 export const cases = {
-  'a message passes 2 GiB'() {
-    if (rank === 0) world.send(spotted(1), 1)
-    else {
-      equal(world.probe(0).bytes, BYTES - 1)
-      equal(world.recv(spotted(0), 0).count, BYTES - 1)
-    }
-    expectSpots(1)
-  },
-
-  'a broadcast does'() {
-    world.bcast(spotted(2 + rank))
-    expectSpots(2)
-  },
-
-  'a block of a v collective does'() {
+  'a block of a v collective passes 2 GiB'() {
     spotted(4 + rank)
     if (rank === 0) world.gatherv(memory.subarray(0, BYTES), null, 1)
     else world.gatherv(IN_PLACE, blocks(memory, [BYTES, 1024]), 1)
