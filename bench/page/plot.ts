@@ -78,8 +78,8 @@ export function plotRatios(cells: readonly CellResult[]): string {
   const svg = Plot.plot({
     ...(names.length <= MOST_PANELS && points.length >= 3 * names.length ? curves(points, names) : rows(points)),
     width: WIDTH,
-    style: 'background: white; color: #1f2328; font-size: 11px',
-    document: parseHTML('').document,
+    style: { background: 'white', color: '#1f2328', fontSize: '11px' },
+    document: parseHTML('<html></html>').document,
   })
   svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg')
   return `${svg.outerHTML}\n`
