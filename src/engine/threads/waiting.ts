@@ -13,9 +13,9 @@ import { assistSends, flushBacklogs } from './sending.ts'
 
 /** With more ranks than cores, a spin only keeps the awaited rank from running. */
 export const CROWDED: boolean = layout.size > availableParallelism()
-const SPINS = CROWDED ? 0 : 2000
+const SPINS = CROWDED ? 0 : 150
 /** The fruitless polls after which a rank does work that its peers would do better, were they inside the library. */
-const PATIENCE = CROWDED ? 4 : 500
+const PATIENCE = CROWDED ? 4 : 200
 /** Waking a parked thread costs tens of microseconds, which is 1% of this. */
 const YIELD_MS = 4
 /** Polling costs a load for each bell that is set, so stale ones are cleared this often. */
