@@ -16,10 +16,26 @@ const ENTRIES = {
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
+/**
+ * One chunk reaches another's exports through getters, which keeps V8 from inlining across them. No export is ever
+ * reassigned, so each chunk reads those that it uses once, into constants.
+ */
+function bindImportsOnce(code: string): string {
+  let bound = code
+  for (const [line, chunk] of code.matchAll(/^const (require_[\w$]+) = require\(.*\);$/gm)) {
+    const use = new RegExp(`(?<![\\w$])${chunk.replaceAll('$', '\\$')}\\.([\\w$]+)`, 'g')
+    const names = new Set([...code.matchAll(use)].map(([, name]) => name))
+    const constants = [...names].map((name) => `const ${chunk}$${name} = ${chunk}.${name};`)
+    bound = bound.replace(use, (_, name) => `${chunk}$${name}`).replace(line, () => [line, ...constants].join(' '))
+  }
+  return bound
+}
+
 rmSync('dist', { recursive: true, force: true })
 const { output } = await build({
   input: ENTRIES,
   platform: 'node',
+  plugins: [{ name: 'bind-imports-once', renderChunk: bindImportsOnce }],
   external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
   output: { dir: 'dist', format: 'cjs', strict: true, entryFileNames: '[name].cjs', chunkFileNames: '[name].cjs' },
 })

@@ -77,50 +77,60 @@ export function specialize<T>(label: string, source: string): T {
   return new Function(`'use strict'; return ${source} // ${label}`)() as T
 }
 
-interface ElementAccess {
-  byteLength(array: TypedArray): number
-  /** Copies by element. Returns false on meeting a NaN, whose payload a float load may change. */
-  copy(to: TypedArray, toIndex: number, from: TypedArray, fromIndex: number, count: number): boolean
-  /** `to.set(from, toIndex)` */
-  set(to: TypedArray, toIndex: number, from: TypedArray): void
-  /**
-   * Whether two arrays share an element, found by changing one through `written` and restoring it: reading
-   * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.
-   */
-  overlap(read: TypedArray, written: TypedArray): boolean | undefined
+const byteLengthGetter = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), 'byteLength')
+  ?.get as (this: TypedArray) => number
+
+/** Faster than the property, at a place that sees many array types. */
+export function byteLengthOf(array: TypedArray): number {
+  return byteLengthGetter.call(array)
 }
 
-/** Small operations on arrays of one kind, indexed by that kind. */
-export const ACCESS: readonly ElementAccess[] = ELEMENTS.map(({ name, shift }) => {
-  const [zero, one] = name.endsWith('int64') ? ['0n', '1n'] : ['0', '1']
-  return specialize(
-    name,
-    `{
-      byteLength: (array) => array.length * ${1 << shift},
-      copy: (to, toIndex, from, fromIndex, count) => {
-        for (let i = 0; i < count; i++) {
-          const value = from[fromIndex + i]
-          if (value !== value) return false
-          to[toIndex + i] = value
-        }
-        return true
-      },
-      set: (to, toIndex, from) => to.set(from, toIndex),
-      overlap: (read, written) => {
-        const gap = (read.byteOffset - written.byteOffset) / ${1 << shift}
-        const seen = gap < 0 ? -gap : 0, changed = gap > 0 ? gap : 0
-        if (seen >= read.length || changed >= written.length) return false
-        const saved = written[changed]
-        if (saved !== saved) return undefined
-        if (read[seen] !== saved) return false
-        written[changed] = saved === ${zero} ? ${one} : ${zero}
-        const shared = read[seen] !== saved
-        written[changed] = saved
-        return shared
-      },
-    }`,
-  )
-})
+/** One function with a case for each kind, so that each case sees a single type of array. */
+function byKind<T>(parameters: string, body: (element: Element) => string): T {
+  const cases = ELEMENTS.map((element, kind) => `case ${kind}: { ${body(element)} }`)
+  return specialize('by kind', `(kind, ${parameters}) => { switch (kind) { ${cases.join('\n')} } }`)
+}
+
+/** Copies by element. Returns false on meeting a NaN, whose payload a float load may change. */
+export const copyElements: (
+  kind: Kind,
+  to: TypedArray,
+  toIndex: number,
+  from: TypedArray,
+  fromIndex: number,
+  count: number,
+) => boolean = byKind(
+  'to, toIndex, from, fromIndex, count',
+  () => `
+    for (let i = 0; i < count; i++) {
+      const value = from[fromIndex + i]
+      if (value !== value) return false
+      to[toIndex + i] = value
+    }
+    return true`,
+)
+
+/**
+ * Whether two arrays of one kind share an element, found by changing one through `written` and restoring it: reading
+ * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.
+ */
+export const shareElements: (kind: Kind, read: TypedArray, written: TypedArray) => boolean | undefined = byKind(
+  'read, written',
+  ({ name, shift }) => {
+    const [zero, one] = name.endsWith('int64') ? ['0n', '1n'] : ['0', '1']
+    return `
+      const gap = (read.byteOffset - written.byteOffset) / ${1 << shift}
+      const seen = gap < 0 ? -gap : 0, changed = gap > 0 ? gap : 0
+      if (seen >= read.length || changed >= written.length) return false
+      const saved = written[changed]
+      if (saved !== saved) return undefined
+      if (read[seen] !== saved) return false
+      written[changed] = saved === ${zero} ? ${one} : ${zero}
+      const shared = read[seen] !== saved
+      written[changed] = saved
+      return shared`
+  },
+)
 
 /** The same memory as an array of each kind. */
 export function viewsOf(buffer: ArrayBufferLike): readonly TypedArray[] {

@@ -1,8 +1,18 @@
 import { callError } from '../errors.ts'
 import { copyPlanned } from './copier.ts'
-import { ACCESS, BYTES, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
+import {
+  BYTES,
+  byteLengthOf,
+  copyElements,
+  ELEMENTS,
+  type Kind,
+  kindOf,
+  NOT_AN_ARRAY,
+  shareElements,
+  type TypedArray,
+} from './element.ts'
 import type { Layout } from './layout.ts'
-import { addressOf, memmove } from './libc.ts'
+import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from './libc.ts'
 import { arrayAt } from './memory.ts'
 import { placesOverlap } from './overlap.ts'
 import { type Placed, run } from './shape.ts'
@@ -58,7 +68,7 @@ export class Region {
     this.plan = undefined
     this.kind = kind
     this.shift = ELEMENTS[kind].shift
-    this.bytes = ACCESS[kind].byteLength(buffer as TypedArray)
+    this.bytes = byteLengthOf(buffer as TypedArray)
     if (this.bytes === 0) checkAttached(buffer as TypedArray)
     return this
   }
@@ -118,6 +128,11 @@ export class Region {
     return this.#base + this.offset
   }
 
+  /** Whether it starts an array whose address nobody has asked for: passing the array to C is then cheaper. */
+  get unlocated(): boolean {
+    return this.#base === 0 && this.offset === 0 && this.array !== undefined
+  }
+
   /** The packed size of one item, the unit of `blocks` and `Status.count`. */
   get itemBytes(): number {
     return this.layout === undefined ? 1 << this.shift : this.layout.itemBytes
@@ -131,7 +146,7 @@ export class Region {
   /** False once the program has transferred away an array that this region is on. */
   get intact(): boolean {
     if (this.layout !== undefined) return !this.layout.arrays.some(isDetached)
-    return this.array === undefined || ACCESS[this.kind].byteLength(this.array) >= this.offset + this.bytes
+    return this.array === undefined || byteLengthOf(this.array) >= this.offset + this.bytes
   }
 
   /** Throws unless its arrays keep their size, as they must if a request or a window is to hold them. */
@@ -181,12 +196,14 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
     if (
       ((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 &&
       toByte + fromByte < 2 ** 31 &&
-      ACCESS[kind].copy(target, toByte >> shift, source, fromByte >> shift, bytes >> shift)
+      copyElements(kind, target, toByte >> shift, source, fromByte >> shift, bytes >> shift)
     ) {
       return
     }
   }
-  memmove(to.address + toOffset, from.address + fromOffset, bytes)
+  if (toOffset === 0 && to.unlocated) memmoveIntoArray(target as TypedArray, from.address + fromOffset, bytes)
+  else if (fromOffset === 0 && from.unlocated) memmoveFromArray(to.address + toOffset, source as TypedArray, bytes)
+  else memmove(to.address + toOffset, from.address + fromOffset, bytes)
 }
 
 /** Whether two whole buffers touch a common byte. The call must be entitled to write the second. */
@@ -194,7 +211,7 @@ export function overlap(read: Region, written: Region): boolean {
   if (read.bytes === 0 || written.bytes === 0) return false
   if (read.plan !== undefined || written.plan !== undefined) return placesOverlap(placeOf(read), placeOf(written))
   if (read.kind === written.kind && read.bytes <= SMALL_ARRAY_BYTES) {
-    const shared = ACCESS[read.kind].overlap(read.array as TypedArray, written.array as TypedArray)
+    const shared = shareElements(read.kind, read.array as TypedArray, written.array as TypedArray)
     if (shared !== undefined) return shared
   }
   return read.address < written.address + written.bytes && written.address < read.address + read.bytes
