@@ -110,6 +110,12 @@ export const copyElements: (
     return true`,
 )
 
+/** `to.set(from, toIndex)`, for two arrays of one kind. */
+export const setElements: (kind: Kind, to: TypedArray, toIndex: number, from: TypedArray) => void = byKind(
+  'to, toIndex, from',
+  () => 'return to.set(from, toIndex)',
+)
+
 /**
  * Whether two arrays of one kind share an element, found by changing one through `written` and restoring it: reading
  * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.

@@ -8,6 +8,7 @@ import {
   type Kind,
   kindOf,
   NOT_AN_ARRAY,
+  setElements,
   shareElements,
   type TypedArray,
 } from './element.ts'
@@ -18,8 +19,9 @@ import { placesOverlap } from './overlap.ts'
 import { type Placed, run } from './shape.ts'
 import { checkAttached, isDetached, layoutOf } from './view.ts'
 
-/** Up to this many elements, a loop beats a call to C. */
-export const LOOP_ELEMENTS = 32
+/** Up to this many elements a loop beats `set`, and up to this many a call to C. */
+const FEW_ELEMENTS = 12
+const LOOP_ELEMENTS = 48
 
 /** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
 const SMALL_ARRAY_BYTES = 1024
@@ -190,15 +192,17 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
   }
   const { kind, shift, array: target } = to
   const source = from.array
-  if (bytes <= LOOP_ELEMENTS << shift && kind === from.kind && target !== undefined && source !== undefined) {
+  if (bytes <= SMALL_ARRAY_BYTES && kind === from.kind && target !== undefined && source !== undefined) {
     const toByte = to.offset + toOffset
     const fromByte = from.offset + fromOffset
-    if (
-      ((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 &&
-      toByte + fromByte < 2 ** 31 &&
-      copyElements(kind, target, toByte >> shift, source, fromByte >> shift, bytes >> shift)
-    ) {
-      return
+    if (((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 && toByte < 2 ** 31 && fromByte < 2 ** 31) {
+      const count = bytes >> shift
+      if (count > FEW_ELEMENTS && byteLengthOf(source) === bytes) {
+        setElements(kind, target, toByte >> shift, source)
+        return
+      }
+      if (count <= LOOP_ELEMENTS && copyElements(kind, target, toByte >> shift, source, fromByte >> shift, count))
+        return
     }
   }
   if (toOffset === 0 && to.unlocated) memmoveIntoArray(target as TypedArray, from.address + fromOffset, bytes)

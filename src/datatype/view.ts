@@ -1,7 +1,7 @@
 import { types } from 'node:util'
 import { callError, current, describeValue, MpiError } from '../errors.ts'
 import { type Datatype, integer, mapOf, natural, REAL_TYPES, UINT16 } from './datatype.ts'
-import { ACCESS, BYTES, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
+import { BYTES, byteLengthOf, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
 import { Layout } from './layout.ts'
 import { addressOf } from './libc.ts'
 import type { Placed, Shape } from './shape.ts'
@@ -30,7 +30,7 @@ export class View extends Layout {
   constructor(array: TypedArray, arrayKind: Kind, type: TypeMap, count: number, origin: number) {
     const shape = type.items(count)
     const start = origin + type.placed.offset
-    const available = ACCESS[arrayKind].byteLength(array)
+    const available = byteLengthOf(array)
     if (available === 0) checkAttached(array)
     if (shape.bytes > 0 && (start + shape.low < 0 || start + shape.high > available)) {
       const advice =
@@ -63,7 +63,7 @@ export class View extends Layout {
   /** @internal */
   checkIntact(): void {
     const needed = this.origin + this.type.placed.offset + this.#shape.high
-    if (this.bytes === 0 || ACCESS[this.#arrayKind].byteLength(this.array) >= needed) return
+    if (this.bytes === 0 || byteLengthOf(this.array) >= needed) return
     checkAttached(this.array)
     throw callError('ERR_BUFFER', 'got a layout whose array has shrunk since it was made. Make the layout again.')
   }
@@ -93,7 +93,7 @@ export function view(array: AnyTypedArray, datatype: Datatype, count?: number, o
     throw new MpiError('ERR_TYPE', `view: ${problem}. To reinterpret memory, pass a Uint8Array over it.`)
   }
   const start = integer(origin, 'view: origin') * (1 << ELEMENTS[kind].shift)
-  const items = count === undefined ? impliedCount(type, start, ACCESS[kind].byteLength(plain)) : count
+  const items = count === undefined ? impliedCount(type, start, byteLengthOf(plain)) : count
   return new View(plain, kind, type, natural(items, 'view: count'), start)
 }
 

@@ -1,5 +1,5 @@
 // The functions at the bottom of every stack. Their bits are the ones that each component must match.
-import { ACCESS, ELEMENTS, type Kind, specialize, type TypedArray } from '../datatype/element.ts'
+import { ELEMENTS, type Kind, setElements, specialize, type TypedArray } from '../datatype/element.ts'
 import { callError } from '../errors.ts'
 import { type ItemType, isFloat } from './item-type.ts'
 import { ELEMENTWISE_OPS, MAXLOC, MINLOC, NO_OP, type Op, type OpFunction, PROD, REPLACE, SUM } from './op.ts'
@@ -107,14 +107,14 @@ function userKernel(fn: OpFunction, kind: Kind): Kernel {
       const { Type, shift } = ELEMENTS[kind]
       const copy = spare?.length === length ? spare : new Type(new ArrayBuffer(length * (1 << shift)))
       spare = undefined
-      ACCESS[kind].set(copy, 0, inout)
+      setElements(kind, copy, 0, inout)
       inout = copy
     }
     if ((fn(left.subarray(l, l + length), inout) as unknown) instanceof Promise) {
       throw callError('ERR_OP', 'cannot wait for an async operation. Give Op.create a function that returns when done.')
     }
     if (inPlace) return
-    ACCESS[kind].set(out, o, inout)
+    setElements(kind, out, o, inout)
     spare = inout
   }
 }

@@ -1,5 +1,5 @@
 // When to use an accelerator, and what to do when it fails. A `Device` supplies only the calls to its driver.
-import { ACCESS, type TypedArray } from '../datatype/element.ts'
+import { setElements, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import { current } from '../errors.ts'
 import { InputError, quote } from '../mca/input.ts'
@@ -140,7 +140,7 @@ function offloaded(
       device.upload(left, right)
       compute(out.length)
       device.download(result)
-      ACCESS[kind].set(out, 0, result)
+      setElements(kind, out, 0, result)
       onChunk?.(out.byteLength)
     }, DEVICE_CHUNK_BYTES)
 }

@@ -1,4 +1,4 @@
-import { ACCESS, BYTES, ELEMENTS, type TypedArray } from '../datatype/element.ts'
+import { BYTES, ELEMENTS, shareElements, type TypedArray } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
 import { overlap, Region } from '../datatype/region.ts'
 import { callError, current } from '../errors.ts'
@@ -27,6 +27,6 @@ export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layo
 function sharesBytes(from: Region, to: Region): boolean {
   const plain = from.kind === to.kind && from.array !== undefined && to.array !== undefined
   return (
-    (plain ? ACCESS[to.kind].overlap(from.array as TypedArray, to.array as TypedArray) : undefined) ?? overlap(from, to)
+    (plain ? shareElements(to.kind, from.array as TypedArray, to.array as TypedArray) : undefined) ?? overlap(from, to)
   )
 }

@@ -2,7 +2,7 @@
 // that already lies there, in the memory that `residentScratch` lends, is not copied.
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { ACCESS, ELEMENTS, type Kind, type TypedArray, viewsOf } from '../../../datatype/element.ts'
+import { byteLengthOf, ELEMENTS, type Kind, setElements, type TypedArray, viewsOf } from '../../../datatype/element.ts'
 import { copy, Region } from '../../../datatype/region.ts'
 import type { Operands } from '../../operands.ts'
 
@@ -57,7 +57,7 @@ class Workspace {
       const leftAt = this.#bringIn(leftSlot, kind, left, leftOffset + done, size)
       const rightAt = this.#bringIn(rightSlot, kind, right, rightOffset + done, size)
       kernel(op, leftAt, rightAt, residentOut ? out.offset + outOffset : rightSlot, size)
-      if (wholeOut) ACCESS[kind].set(out.array as TypedArray, 0, this.#result(kind, size))
+      if (wholeOut) setElements(kind, out.array as TypedArray, 0, this.#result(kind, size))
       else if (!residentOut) copy(out, outOffset + done, this.#memory, rightSlot, size)
     }
   }
@@ -66,7 +66,7 @@ class Workspace {
   #bringIn(slot: number, kind: Kind, from: Region, offset: number, bytes: number): number {
     const view = this.#views[kind]
     if (from.array === view) return from.offset + offset
-    if (isWholeArray(from, kind, bytes)) ACCESS[kind].set(view, slot >> from.shift, from.array as TypedArray)
+    if (isWholeArray(from, kind, bytes)) setElements(kind, view, slot >> from.shift, from.array as TypedArray)
     else copy(this.#memory, slot, from, offset, bytes)
     return slot
   }
@@ -74,7 +74,7 @@ class Workspace {
   /** The first `bytes` of the right slot. Programs repeat their sizes, so the last view of each kind is kept. */
   #result(kind: Kind, bytes: number): TypedArray {
     const { shift } = ELEMENTS[kind]
-    if (ACCESS[kind].byteLength(this.#results[kind]) !== bytes) {
+    if (byteLengthOf(this.#results[kind]) !== bytes) {
       this.#results[kind] = this.#views[kind].subarray(RIGHT_SLOT >> shift, (RIGHT_SLOT + bytes) >> shift)
     }
     return this.#results[kind]
@@ -83,7 +83,7 @@ class Workspace {
 
 /** Such an operand moves in one `set`, which costs a fraction of a call to C, and needs no address. */
 function isWholeArray({ array, kind: held }: Region, kind: Kind, bytes: number): boolean {
-  return bytes <= CHUNK_BYTES && array !== undefined && held === kind && ACCESS[kind].byteLength(array) === bytes
+  return bytes <= CHUNK_BYTES && array !== undefined && held === kind && byteLengthOf(array) === bytes
 }
 
 /** Half a page from the operand: some x86 processors copy 20 times slower to just past the source's place in a page. */
