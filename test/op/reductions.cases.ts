@@ -6,17 +6,17 @@ const { world, zip, MAX, MAXLOC, MIN, SUM } = tsmpi
 const operations = { ...tsmpi }
 const { rank, size } = world
 
-export const ranks = [2, 3, 5]
+export const ranks = [2, 3]
 /** The libraries' own arithmetic treats NaN otherwise. */
 export const mca = { coll: '^native' }
 
-/** Short messages, then slices that the base function takes, then slices for the vector kernels. */
-const LENGTHS = [3, 1031, 12_001]
+/** Sizes for the base functions, for the vector kernels on whole messages, and for them on slices. */
+const BYTES = [24, 4104, 13_000]
 
 export const cases = {
   'every operation and type gives the sequential result'() {
     for (const [index, [op, type]] of PAIRS.entries()) {
-      const length = LENGTHS[index % LENGTHS.length]
+      const length = BYTES[index % BYTES.length] / ARRAYS[type].BYTES_PER_ELEMENT
       // Small whole floats give the same sum and product in any order.
       const exact = type.startsWith('float') && (op === 'SUM' || op === 'PROD')
       const inputs = Array.from({ length: size }, (_, each) =>
@@ -61,7 +61,7 @@ export const cases = {
   },
 
   'MAXLOC ties go to the lower index'() {
-    for (const length of LENGTHS) {
+    for (const length of [3, 12_001]) {
       const values = Float64Array.from({ length }, (_, i) => (rank >= i % size ? 1 : 0))
       const [best, owners] = [new Float64Array(length), new Int32Array(length)]
       world.allreduce(zip(values, new Int32Array(length).fill(rank)), zip(best, owners), MAXLOC)

@@ -77,9 +77,9 @@ function pickWorkers(
 export const offload: CollComponent = {
   name: 'offload',
   priority: 65,
-  offer({ size, settings, context }) {
+  offer({ size, settings, library, context }) {
     const table = readRates(settings)
-    if (table.size === 0 || context?.peers !== context?.members) return undefined
+    if (table.size === 0) return undefined
     const members = context?.members ?? range(size)
     const leastSlice = settings.get(sliceBytes)
     const link = settings.get(linkRate)
@@ -88,7 +88,7 @@ export const offload: CollComponent = {
       const { reducer, bytes } = call
       if (!reducer || reducer.op.userFunction || bytes < leastSlice) return beneath(call)
       // A schedule would stall while its rank blocks inside an MPI library.
-      if (!call.blocking && context?.engine.name === 'native') return beneath(call)
+      if (!call.blocking && library) return beneath(call)
       const byWorldRank = table.get(`${reducer.op.name}:${reducer.type.name}`) ?? table.get('')
       const rates = members.map((member) => byWorldRank?.[member] ?? 0)
       if (rates.includes(0)) return beneath(call)
