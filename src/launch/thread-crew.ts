@@ -3,6 +3,7 @@ import { availableParallelism, devNull } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
 import { InputError } from '../mca/input.ts'
+import { shareDriverLock } from '../op/driver-lock.ts'
 import type { Crew, Host } from './crew.ts'
 import { type Failure, thrownFailure } from './failure.ts'
 import { createOutputMemory, Output, rankTag } from './output.ts'
@@ -62,6 +63,7 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     results.clear()
   }
 
+  shareDriverLock()
   const workers = Array.from({ length: size }, (_, rank) => {
     const workerData: RankData = { spec, outputMemory, tsmpiSeat: { memory, rank } }
     // Ranks print by themselves, so their streams are not piped to this thread's.

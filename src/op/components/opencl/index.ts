@@ -1,8 +1,9 @@
 import { current } from '../../../errors.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent } from '../../component.ts'
+import { withDriverLock } from '../../driver-lock.ts'
 import { offloadComponent } from '../../offload.ts'
-import { loadOpenCl } from './api.ts'
+import { type Handle, loadOpenCl, type OpenCl } from './api.ts'
 import { deviceName, findDevices, OpenClDevice } from './device.ts'
 
 const LOADERS: Partial<Record<NodeJS.Platform, string>> = {
@@ -16,18 +17,25 @@ const library = declareSetting('op_opencl_library', {
   help: 'The OpenCL loader',
 })
 
-export const opencl: OpComponent = offloadComponent('opencl', 60, () => {
-  const cl = loadOpenCl(jobSettings.get(library))
-  const devices = findDevices(cl)
+/** Kept for good: koffi unloads a library that is collected, and the driver has threads running in it. */
+let loader: OpenCl | undefined
+
+function withDevices<T>(use: (cl: OpenCl, devices: Handle[]) => T): T {
+  return withDriverLock(() => {
+    loader ??= loadOpenCl(jobSettings.get(library))
+    return use(loader, findDevices(loader))
+  })
+}
+
+export const opencl: OpComponent = offloadComponent('opencl', 60, () =>
   // Ranks on one host are usually consecutive, so they spread over its devices.
-  return devices.length === 0 ? undefined : new OpenClDevice(cl, devices[current.rank % devices.length])
-})
+  withDevices((cl, ids) => (ids.length === 0 ? undefined : new OpenClDevice(cl, ids[current.rank % ids.length]))),
+)
 
 /** The names of the devices that `opencl` would choose among. It loads the driver, which is slow. */
 export function openClDevices(): string[] {
   try {
-    const cl = loadOpenCl(jobSettings.get(library))
-    return findDevices(cl).map((id) => deviceName(cl, id))
+    return withDevices((cl, ids) => ids.map((id) => deviceName(cl, id)))
   } catch {
     return []
   }
