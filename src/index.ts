@@ -57,6 +57,8 @@ export {
 export type { Edges } from './mpi/topologies.ts'
 export type { MatchedMessage, Status } from './mpi/transfers.ts'
 export type { Received, ValueOp, Values } from './mpi/values.ts'
+export { MpiWindow } from './mpi/window.ts'
+export type { TargetLayout } from './mpi/window-access.ts'
 export { commSelf, processorName, world, wtime } from './mpi/world.ts'
 export type { OpComponent, OpOffer, OpPair, Reduce } from './op/component.ts'
 export {

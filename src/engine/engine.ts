@@ -2,6 +2,7 @@ import type { Region } from '../datatype/region.ts'
 import type { MpiError } from '../errors.ts'
 import type { LibraryCall, LibraryRunner } from './library.ts'
 import type { Topology } from './topology.ts'
+import type { Contribution, Window } from './window.ts'
 
 /** Matches a message from any rank. */
 export const ANY_SOURCE = -1
@@ -21,7 +22,8 @@ export interface Receipt {
 
 /** One thing that a blocked rank needs, for reports. */
 export interface Need {
-  readonly action: 'send' | 'receive' | 'probe'
+  /** For `lock`, the peer is the rank whose part of a window it is, and any rank may be the holder. */
+  readonly action: 'send' | 'receive' | 'probe' | 'lock'
   readonly context: Context
   readonly peer: number
   readonly tag: number
@@ -112,6 +114,7 @@ export interface Context {
   createIntercomm(leader: number, bridge: Context | undefined, remoteLeader: number, tag: number): Context
   /** Both groups of an intercommunicator as one. */
   merge(high: boolean): Context
+  createWindow(own: Contribution): Window
   free(): void
 }
 

@@ -13,7 +13,7 @@ function origin({ source, tag }: Receipt): string {
   return `from rank ${source} (tag ${tag})`
 }
 
-function describeSignature(signature: number): string {
+export function describeSignature(signature: number): string {
   return signature < 0 ? 'mixed element types' : ELEMENTS[signature].name
 }
 

@@ -1,4 +1,5 @@
 import { type Explanation, explain } from '../coll/explain.ts'
+import type { TypedArray } from '../datatype/element.ts'
 import type { Context } from '../engine/engine.ts'
 import type { Topology } from '../engine/topology.ts'
 import { callError, describeValue, type MpiError } from '../errors.ts'
@@ -10,6 +11,7 @@ import { checkedFlags, checkedGrid, project, topologyOf } from './grid.ts'
 import { Group, membersOf } from './group.ts'
 import { type Edges, Topologies } from './topologies.ts'
 import { Values } from './values.ts'
+import { type ArrayType, allocateArray, exposeArray, type MpiWindow } from './window.ts'
 
 export interface Communicator extends DeferredCollectives {}
 
@@ -154,6 +156,21 @@ export class Communicator extends Topologies {
     if (!this.isInter) throw callError('ERR_COMM', `needs two groups, but ${this.name} is not from createIntercomm.`)
     if (typeof high !== 'boolean') throw callError('ERR_ARG', `needs true or false, but got ${describeValue(high)}.`)
     return this.derive(context.merge(high), 'merge()')
+  }
+
+  /** Lets its ranks read and write each other's `array`, which may have any length. Collective. */
+  createWindow<A extends TypedArray>(array: A): MpiWindow<A> {
+    return exposeArray(this.enterGroup('createWindow'), array)
+  }
+
+  /** A window on new arrays, which an MPI library can often reach faster than a program's own. Collective. */
+  allocateWindow<A extends TypedArray>(Type: ArrayType<A>, length: number): MpiWindow<A> {
+    return allocateArray(this.enterGroup('allocateWindow'), Type, length, false)
+  }
+
+  /** As `allocateWindow`, for ranks on one host, each of which can then use any rank's array directly. Collective. */
+  allocateSharedWindow<A extends TypedArray>(Type: ArrayType<A>, length: number): MpiWindow<A> {
+    return allocateArray(this.enterGroup('allocateSharedWindow'), Type, length, true)
   }
 
   /** Gives it up; its requests still complete. Collective. */

@@ -37,7 +37,11 @@ export const CONSTANTS = {
   BAND: ['ompi_mpi_op_band', 0x58000006, 0x28],
   BOR: ['ompi_mpi_op_bor', 0x58000008, 0x29],
   BXOR: ['ompi_mpi_op_bxor', 0x5800000a, 0x2a],
+  REPLACE: ['ompi_mpi_op_replace', 0x5800000d, 0x3c],
+  NO_OP: ['ompi_mpi_op_no_op', 0x5800000e, 0x3d],
 
+  LOCK_EXCLUSIVE: [1, 234, 301],
+  LOCK_SHARED: [2, 235, 302],
   IN_PLACE: [1, -1, 1],
   ANY_SOURCE: [-1, -2, -1],
   ANY_TAG: [-1, -1, -2],

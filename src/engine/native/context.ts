@@ -11,8 +11,9 @@ import {
 } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import type { Topology } from '../topology.ts'
+import type { Contribution, Window } from '../window.ts'
 import { LibraryCollective } from './collectives.ts'
-import { freeGroup, groupOf, remoteGroupOf, worldRanks } from './groups.ts'
+import { freeGroup, groupOf, groupOfWorldRanks, remoteGroupOf, worldRanks } from './groups.ts'
 import {
   answered,
   bind,
@@ -34,6 +35,7 @@ import { readStatus, STATUS } from './status.ts'
 import { arrange, subgrid } from './topology.ts'
 import { endReceive, irecv, Receive, Send } from './transfers.ts'
 import { PostedValue, ProbedValue } from './values.ts'
+import { NativeWindow } from './window.ts'
 import { Wire } from './wire.ts'
 
 const send = bind('Send', 'pih iih')
@@ -53,7 +55,6 @@ const commCreate = bind('Comm_create', 'hh p')
 const intercommCreate = bind('Intercomm_create', 'hi hii p')
 const intercommMerge = bind('Intercomm_merge', 'hi p')
 const commFree = bind('Comm_free', 'p')
-const groupInclude = bind('Group_incl', 'hip p')
 
 // Blocking calls share these.
 const outgoing = new Wire()
@@ -206,10 +207,8 @@ export class NativeContext implements Context {
   }
 
   create(ranks: readonly number[]): Context | undefined {
-    const whole = groupOf(this.handle)
-    const part = created(groupInclude(whole, ranks.length, Int32Array.from(ranks), OUT))
+    const part = groupOfWorldRanks(ranks.map((rank) => this.members[rank]))
     const child = this.#child(commCreate(this.handle, part, OUT))
-    freeGroup(whole)
     if (ranks.length > 0) freeGroup(part)
     return child
   }
@@ -226,6 +225,10 @@ export class NativeContext implements Context {
     const { handle: meeting } = (bridge ?? this) as NativeContext
     const handle = created(intercommCreate(this.handle, leader, meeting, remoteLeader, tag, OUT))
     return new NativeContext(this.engine, handle, this.members, worldRanks(remoteGroupOf(handle)))
+  }
+
+  createWindow(own: Contribution): Window {
+    return new NativeWindow(this, own)
   }
 
   merge(high: boolean): Context {

@@ -4,6 +4,7 @@ const commGroup = bind('Comm_group', 'hp')
 const commRemoteGroup = bind('Comm_remote_group', 'hp')
 const groupSize = bind('Group_size', 'hp')
 const groupTranslate = bind('Group_translate_ranks', 'hip hp')
+const groupInclude = bind('Group_incl', 'hip p')
 const groupFree = bind('Group_free', 'p')
 
 /** A communicator's local group, which the caller frees. */
@@ -21,6 +22,11 @@ export function freeGroup(group: Handle): void {
 }
 
 const WORLD_GROUP = groupOf(MPI.COMM_WORLD)
+
+/** A group that the caller frees, unless it is empty. */
+export function groupOfWorldRanks(ranks: readonly number[]): Handle {
+  return created(groupInclude(WORLD_GROUP, ranks.length, Int32Array.from(ranks), OUT))
+}
 
 /** The world rank of each member of a group, which this frees. */
 export function worldRanks(group: Handle): readonly number[] {

@@ -73,6 +73,12 @@ export function reductionFor(reducer: Reducer): Reduction {
   return reduction
 }
 
+/** The library's own operation, or nothing: a window takes no callback. */
+export function predefinedReduction(reducer: Reducer): Reduction | undefined {
+  const reduction = reductionFor(reducer)
+  return callbacks.has(reduction.type) ? undefined : reduction
+}
+
 function predefined(reducer: Reducer): Reduction | undefined {
   const { form, kind, bytes } = reducer.type
   const op = MPI[reducer.op.name as keyof typeof MPI]

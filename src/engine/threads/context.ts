@@ -3,6 +3,7 @@ import type { Claimed, Context, Engine, Operation, Reader, Receipt } from '../en
 import { VALUE_SIGNATURE } from '../faults.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Topology } from '../topology.ts'
+import type { Contribution, Window } from '../window.ts'
 import type { Message } from './message.ts'
 import { blockingReceive, drainAll, Receive } from './receiving.ts'
 import { meetGroup, shareRows } from './regroup.ts'
@@ -10,6 +11,7 @@ import { me } from './seat.ts'
 import { startSend } from './sending.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
+import { ThreadsWindow } from './window.ts'
 
 export class ThreadsContext implements Context {
   readonly engine: Engine
@@ -134,6 +136,10 @@ export class ThreadsContext implements Context {
   createIntercomm(leader: number, bridge: Context | undefined, remoteLeader: number, tag: number): Context {
     const { id, peers } = meetGroup(this, leader, bridge, remoteLeader, tag)
     return new ThreadsContext(this.engine, id, this.members, peers)
+  }
+
+  createWindow(own: Contribution): Window {
+    return new ThreadsWindow(this, own)
   }
 
   merge(high: boolean): Context {

@@ -1,0 +1,71 @@
+import koffi from 'koffi'
+import { ELEMENTS, type Kind, kindOf, type TypedArray } from '../../datatype/element.ts'
+import { addressOf } from '../../datatype/libc.ts'
+import type { Contribution, Part } from '../window.ts'
+import type { NativeContext } from './context.ts'
+import { bind, byReference, check, created, type Handle, MPI, OUT, OUT_INT } from './libmpi.ts'
+
+const winCreate = bind('Win_create', 'pai hh p')
+const winAllocate = bind('Win_allocate', 'ai hh pp')
+const winAllocateShared = bind('Win_allocate_shared', 'ai hh pp')
+const winSharedQuery = bind('Win_shared_query', 'hi ppp')
+const winSetErrorHandler = bind('Win_set_errhandler', 'hh')
+const winFree = bind('Win_free', 'p')
+const allgather = bind('Allgather', 'pih pih h')
+
+const widthOf = (kind: Kind): number => 1 << ELEMENTS[kind].shift
+
+/** Empties every array on a buffer. A byte stream takes over what it is given, even where a transfer is refused. */
+function detach(buffer: ArrayBuffer): void {
+  new ReadableStream({ type: 'bytes', start: (controller) => controller.enqueue(new Uint8Array(buffer)) })
+}
+
+/** A window of the library's, and the arrays on it. */
+export class WindowMemory {
+  readonly handle: Handle
+  readonly array: TypedArray
+  readonly parts: (Part | undefined)[]
+  /** Arrays on the library's memory, by rank. */
+  readonly #lent = new Map<number, TypedArray>()
+
+  constructor({ handle: comm, rank, members, engine }: NativeContext, own: Contribution) {
+    const { kind, bytes, array, shared } = own
+    const base = new BigUint64Array(1)
+    this.handle = created(
+      array === undefined
+        ? (shared ? winAllocateShared : winAllocate)(bytes, widthOf(kind), MPI.INFO_NULL, comm, base, OUT)
+        : winCreate(addressOf(array), bytes, widthOf(kind), MPI.INFO_NULL, comm, OUT),
+    )
+    check(winSetErrorHandler(this.handle, MPI.ERRORS_RETURN))
+    this.array = array ?? this.#lend(rank, kind, base[0], bytes)
+    this.parts = members.map((_, each) => (each === rank ? { kind, bytes } : undefined))
+    // Ranks in other languages would not join the exchange, and without it one might write before this one has cleared.
+    if (!engine.closed && members.length > 1) return
+    if (array === undefined) new Uint8Array(this.array.buffer).fill(0)
+    const table = new Float64Array(2 * members.length)
+    check(allgather(Float64Array.of(kind, bytes), 2, MPI.DOUBLE, table, 2, MPI.DOUBLE, comm))
+    this.parts = members.map((_, each) => ({ kind: table[2 * each] | 0, bytes: table[2 * each + 1] }))
+  }
+
+  arrayOf(rank: number): TypedArray {
+    const known = this.#lent.get(rank)
+    if (known !== undefined) return known
+    const [bytes, base] = [new BigUint64Array(1), new BigUint64Array(1)]
+    check(winSharedQuery(this.handle, rank, bytes, OUT_INT, base))
+    const part = this.parts[rank] ?? { kind: kindOf(this.array), bytes: Number(bytes[0]) }
+    return this.#lend(rank, part.kind, base[0], part.bytes)
+  }
+
+  #lend(rank: number, kind: Kind, address: bigint, bytes: number): TypedArray {
+    const buffer = bytes === 0 ? new ArrayBuffer(0) : koffi.view(address, bytes)
+    const array = new ELEMENTS[kind].Type(buffer, 0, Math.floor(bytes / widthOf(kind)))
+    this.#lent.set(rank, array)
+    return array
+  }
+
+  /** The program may still have the lent arrays, which must not outlive their memory. */
+  free(): void {
+    for (const { buffer } of this.#lent.values()) if (buffer.byteLength > 0) detach(buffer as ArrayBuffer)
+    check(winFree(byReference(this.handle)))
+  }
+}

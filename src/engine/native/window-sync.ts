@@ -1,0 +1,135 @@
+import { Region } from '../../datatype/region.ts'
+import { transferredAway } from '../faults.ts'
+import type { Contribution, Lock } from '../window.ts'
+import type { NativeContext } from './context.ts'
+import { contiguousType, MAX_COUNT } from './datatypes.ts'
+import { freeGroup, groupOfWorldRanks } from './groups.ts'
+import { answered, bind, check, type Handle, MPI, type MpiFunction, OUT_INT } from './libmpi.ts'
+import { WindowMemory } from './window-memory.ts'
+import { Wire } from './wire.ts'
+
+const winFence = bind('Win_fence', 'ih')
+const winLock = bind('Win_lock', 'iii h')
+const winUnlock = bind('Win_unlock', 'ih')
+const winLockAll = bind('Win_lock_all', 'ih')
+const winUnlockAll = bind('Win_unlock_all', 'h')
+const winFlush = bind('Win_flush', 'ih')
+const winFlushLocal = bind('Win_flush_local', 'ih')
+const winFlushAll = bind('Win_flush_all', 'h')
+const winFlushLocalAll = bind('Win_flush_local_all', 'h')
+const winSync = bind('Win_sync', 'h')
+const winPost = bind('Win_post', 'hi h')
+const winStart = bind('Win_start', 'hi h')
+const winComplete = bind('Win_complete', 'h')
+const winWait = bind('Win_wait', 'h')
+const winTest = bind('Win_test', 'hp')
+
+const NO_ASSERTIONS = 0
+
+/** A buffer of the program's, which the library may use until its access is complete. */
+export class HeldBuffer extends Wire {
+  readonly data: Region
+  readonly #written: boolean
+  #released = false
+
+  constructor(data: Region, written: boolean) {
+    super()
+    this.data = new Region().slice(data, 0, data.bytes)
+    this.#written = written
+  }
+
+  /** The count and datatype of `count` items of `type`, however many that is. */
+  repeat(count: number, type: Handle, extent: number): [number, Handle] {
+    return count <= MAX_COUNT ? [count, type] : [1, this.own(contiguousType(count, type, extent))]
+  }
+
+  /** Says whether its arrays are still there. */
+  release(): boolean {
+    if (this.#released) return true
+    this.#released = true
+    if (this.#written) this.drain(this.data, this.data.bytes)
+    this.close()
+    return this.data.intact
+  }
+}
+
+/** The library's synchronization calls, each of which lets go of the buffers whose accesses it completes. */
+export class WindowSync extends WindowMemory {
+  readonly #members: readonly number[]
+  readonly #held = new Map<number, HeldBuffer[]>()
+
+  constructor(context: NativeContext, own: Contribution) {
+    super(context, own)
+    this.#members = context.members
+  }
+
+  fence(): void {
+    this.#settle(winFence(NO_ASSERTIONS, this.handle))
+  }
+
+  lock(target: number, lock: Lock): void {
+    check(winLock(lock === 'shared' ? MPI.LOCK_SHARED : MPI.LOCK_EXCLUSIVE, target, NO_ASSERTIONS, this.handle))
+  }
+
+  unlock(target: number): void {
+    this.#settle(winUnlock(target, this.handle), target)
+  }
+
+  lockAll(): void {
+    check(winLockAll(NO_ASSERTIONS, this.handle))
+  }
+
+  unlockAll(): void {
+    this.#settle(winUnlockAll(this.handle))
+  }
+
+  flush(target: number | undefined, local: boolean): void {
+    if (target === undefined) this.#settle((local ? winFlushLocalAll : winFlushAll)(this.handle))
+    else this.#settle((local ? winFlushLocal : winFlush)(target, this.handle), target)
+  }
+
+  sync(): void {
+    check(winSync(this.handle))
+  }
+
+  post(origins: readonly number[]): void {
+    this.#open(winPost, origins)
+  }
+
+  start(targets: readonly number[]): void {
+    this.#open(winStart, targets)
+  }
+
+  complete(): void {
+    this.#settle(winComplete(this.handle))
+  }
+
+  wait(_origins: readonly number[], blocking: boolean): boolean {
+    if (!blocking) return answered(winTest(this.handle, OUT_INT)) !== 0
+    check(winWait(this.handle))
+    return true
+  }
+
+  protected hold(target: number, buffer: HeldBuffer): void {
+    const held = this.#held.get(target)
+    if (held === undefined) this.#held.set(target, [buffer])
+    else held.push(buffer)
+  }
+
+  #open(call: MpiFunction, ranks: readonly number[]): void {
+    const group = groupOfWorldRanks(ranks.map((rank) => this.#members[rank]))
+    const code = call(group, NO_ASSERTIONS, this.handle)
+    if (ranks.length > 0) freeGroup(group)
+    check(code)
+  }
+
+  #settle(code: number, target?: number): void {
+    check(code)
+    let intact = true
+    for (const each of target === undefined ? this.#held.keys() : [target]) {
+      const held = this.#held.get(each) ?? []
+      while (held.length > 0) intact = (held.pop() as HeldBuffer).release() && intact
+    }
+    if (!intact) throw transferredAway()
+  }
+}

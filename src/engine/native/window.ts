@@ -1,0 +1,156 @@
+import { BYTES } from '../../datatype/element.ts'
+import { copy, Region } from '../../datatype/region.ts'
+import { callError } from '../../errors.ts'
+import { NO_OP, REPLACE } from '../../op/op.ts'
+import type { Reducer } from '../../op/reducer.ts'
+import type { Operation } from '../engine.ts'
+import { COMPLETED } from '../operation.ts'
+import type { Access, Window } from '../window.ts'
+import { ELEMENT_TYPES, handleOf } from './datatypes.ts'
+import { bind, check, created, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
+import { NativeOperation } from './operation.ts'
+import { wait } from './progress.ts'
+import { predefinedReduction, type Reduction } from './reduction.ts'
+import { HeldBuffer, WindowSync } from './window-sync.ts'
+
+/** A call, and its form with a request. */
+function forms(name: string, parameters: string): [MpiFunction, MpiFunction] {
+  return [bind(name, parameters), bind(`R${name.toLowerCase()}`, `${parameters} p`)]
+}
+
+const PUT = forms('Put', 'pih iaih h')
+const GET = forms('Get', 'pih iaih h')
+const ACCUMULATE = forms('Accumulate', 'pih iaih hh')
+const GET_ACCUMULATE = forms('Get_accumulate', 'pih pih iaih hh')
+const fetchAndOp = bind('Fetch_and_op', 'pph ia hh')
+const compareAndSwap = bind('Compare_and_swap', 'ppph ia h')
+
+/** By log2 of their bytes. MPI swaps only integers. */
+const BITS = [MPI.UINT8_T, MPI.UINT16_T, MPI.UINT32_T, MPI.UINT64_T]
+
+const IGNORED = Region.allocate(8)
+
+class Requested extends NativeOperation {
+  readonly #buffers: readonly HeldBuffer[]
+
+  constructor(buffers: readonly HeldBuffer[]) {
+    super()
+    this.#buffers = buffers
+  }
+
+  protected override complete(code: number): void {
+    super.complete(code)
+    for (const buffer of this.#buffers) buffer.release()
+  }
+}
+
+function finish(operation: Operation): void {
+  wait(operation)
+  if (operation.error !== undefined) throw operation.error
+}
+
+/** The library's operation and basic type for an accumulate, if it has ones that give the right result. */
+function accumulation(reducer: Reducer, data: Region, { type }: Access): Reduction | undefined {
+  const item = data.layout?.item
+  if (reducer.op !== REPLACE && reducer.op !== NO_OP) return predefinedReduction(reducer)
+  if (item?.arithmetic === 'none' || type?.sequence.arithmetic === 'none') return undefined
+  const op = reducer.op === REPLACE ? MPI.REPLACE : MPI.NO_OP
+  const bytes = 1 << data.shift
+  if (item?.arithmetic !== 'complex')
+    return { op, type: data.kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[data.kind], bytes }
+  return { op, type: bytes === 4 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX, bytes: 2 * bytes }
+}
+
+export class NativeWindow extends WindowSync implements Window {
+  put(data: Region, access: Access): Operation {
+    return this.#move(PUT, new HeldBuffer(data, false).open(data, true).fill(data), access)
+  }
+
+  get(data: Region, access: Access): Operation {
+    return this.#move(GET, new HeldBuffer(data, true).open(data, true), access)
+  }
+
+  #move(calls: MpiFunction[], origin: HeldBuffer, access: Access): Operation {
+    const { bytes, kind, shift } = origin.data
+    const place = this.#place(access, origin, bytes, { type: ELEMENT_TYPES[kind], bytes: 1 << shift })
+    return this.#issue(calls, access, [origin], [origin.pointer, origin.count, origin.type, ...place])
+  }
+
+  accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
+    const reduction = accumulation(reducer, data, access)
+    if (reduction === undefined) return this.#accumulateHere(data, result, access, reducer)
+    const buffers = [new HeldBuffer(data, false), ...(result === undefined ? [] : [new HeldBuffer(result, true)])]
+    const sides = buffers.flatMap((buffer) => {
+      buffer.locate(buffer.data, true)
+      return [buffer.pointer, ...buffer.repeat(data.bytes / reduction.bytes, reduction.type, reduction.bytes)]
+    })
+    buffers[0].fill(data)
+    const place = this.#place(access, buffers[0], data.bytes, reduction)
+    return this.#issue(result === undefined ? ACCUMULATE : GET_ACCUMULATE, access, buffers, [
+      ...sides,
+      ...place,
+      reduction.op,
+    ])
+  }
+
+  /** Under an exclusive lock nobody else can reach the target, so reading, combining and writing back is atomic. */
+  #accumulateHere(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
+    if (access.lock !== 'exclusive') {
+      throw callError(
+        'ERR_UNSUPPORTED_OPERATION',
+        `cannot have ${library.version} apply ${reducer.op.name} to ${reducer.type.name}. Hold an exclusive lock(${access.target}), under which this rank can do it.`,
+      )
+    }
+    const { bytes } = data
+    const there = new Region().slice(Region.allocate(bytes, data.kind), 0, bytes)
+    this.flush(access.target, false)
+    this.get(there, { ...access, requested: false })
+    this.flush(access.target, false)
+    if (result !== undefined) copy(result, 0, there, 0, bytes)
+    reducer.combine(data, 0, there, 0, there, 0, bytes)
+    this.put(there, { ...access, requested: false })
+    this.flush(access.target, false)
+    return COMPLETED
+  }
+
+  fetchAndOp(data: Region, result: Region, access: Access, reducer: Reducer): void {
+    const reduction = accumulation(reducer, data, access)
+    if (reduction === undefined || access.lock === undefined) {
+      finish(this.accumulate(data, result, { ...access, requested: true }, reducer))
+      return
+    }
+    const { target, offset } = access
+    check(fetchAndOp(data.address, result.address, reduction.type, target, offset, reduction.op, this.handle))
+    this.flush(target, true)
+  }
+
+  compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
+    const { target, offset } = access
+    const type = BITS[result.shift]
+    check(compareAndSwap(replacement.address, expected.address, result.address, type, target, offset, this.handle))
+    if (access.lock !== undefined) this.flush(target, true)
+    else {
+      // Only a lock allows a flush. Accumulates keep their order, so this one is done once a later one is.
+      const later = [0, 0, type, IGNORED.address, 1, type, target, offset, 1, type, MPI.NO_OP]
+      finish(this.#issue(GET_ACCUMULATE, { ...access, requested: true }, [], later))
+    }
+  }
+
+  /** The target's rank, displacement, count and datatype. Without a layout, the data lies there as `element`s. */
+  #place(
+    { target, offset, type, count }: Access,
+    owner: HeldBuffer,
+    bytes: number,
+    element: Omit<Reduction, 'op'>,
+  ): Pointer[] {
+    if (type !== undefined) return [target, offset, ...owner.repeat(count, handleOf(type), type.extent)]
+    return [target, offset, ...owner.repeat(bytes / element.bytes, element.type, element.bytes)]
+  }
+
+  #issue([plain, requested]: MpiFunction[], access: Access, buffers: HeldBuffer[], args: Pointer[]): Operation {
+    for (const buffer of buffers) this.hold(access.target, buffer)
+    if (access.requested) return new Requested(buffers).follow(created(requested(...args, this.handle, OUT)))
+    check(plain(...args, this.handle))
+    return COMPLETED
+  }
+}

@@ -1,0 +1,53 @@
+import { BroadcastChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads'
+import { ELEMENTS, type TypedArray } from '../../datatype/element.ts'
+import { callError } from '../../errors.ts'
+import type { Context } from '../engine.ts'
+import type { Part } from '../window.ts'
+import { shareRows } from './regroup.ts'
+
+/** V8 does not count shared memory towards its next collection. It does count these, whose pages are never touched. */
+const ballast = new WeakMap<SharedArrayBuffer, ArrayBuffer>()
+
+function allocate(bytes: number): SharedArrayBuffer | null {
+  try {
+    return new SharedArrayBuffer(bytes)
+  } catch {
+    return null
+  }
+}
+
+/** Rank 0's memory, on every rank. */
+function shareMemory(context: Context, bytes: number): SharedArrayBuffer {
+  const channel = new BroadcastChannel(`tsmpi shared window ${context.members[0]} ${shareRows(context, []).id}`)
+  try {
+    // A message reaches only the channels that are open when it is posted.
+    shareRows(context, [])
+    let memory = context.rank === 0 ? allocate(bytes) : null
+    if (context.rank === 0) channel.postMessage(memory)
+    shareRows(context, [])
+    memory ??= receiveMessageOnPort(channel as unknown as MessagePort)?.message
+    if (!memory) throw callError('ERR_NO_MEM', `cannot allocate ${bytes} bytes. Ask for shorter arrays.`)
+    ballast.set(memory, new ArrayBuffer(bytes))
+    return memory
+  } finally {
+    channel.close()
+  }
+}
+
+/**
+ * Every rank's array, end to end in rank order. The program may keep them for as long as it likes, so they are on
+ * memory that the collector knows of, not on raw addresses. Collective.
+ */
+export function allocateShared(context: Context, own: Part): TypedArray[] {
+  const { table } = shareRows(context, [own.kind, own.bytes])
+  let end = 0
+  const places = context.members.map((_, rank) => {
+    const { Type, shift } = ELEMENTS[table[2 * rank]]
+    const width = 1 << shift
+    const start = Math.ceil(end / width) * width
+    end = start + table[2 * rank + 1]
+    return { Type, start, length: (end - start) / width }
+  })
+  const memory = shareMemory(context, end)
+  return places.map(({ Type, start, length }) => new Type(memory, start, length))
+}

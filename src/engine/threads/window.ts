@@ -1,0 +1,197 @@
+// An access is a load or a store in the target's own array, and is complete when it returns. Fences and the four
+// calls between groups are empty messages on a context of the window's own.
+import { ELEMENTS, kindOf, type TypedArray } from '../../datatype/element.ts'
+import { addressOf } from '../../datatype/libc.ts'
+import { arrayAt } from '../../datatype/memory.ts'
+import { copy, Region } from '../../datatype/region.ts'
+import { View } from '../../datatype/view.ts'
+import { callError } from '../../errors.ts'
+import { NO_OP, REPLACE } from '../../op/op.ts'
+import type { Reducer } from '../../op/reducer.ts'
+import type { Context, Operation } from '../engine.ts'
+import { COMPLETED } from '../operation.ts'
+import type { Access, Contribution, Lock, Part, Window } from '../window.ts'
+import { shareRows } from './regroup.ts'
+import { allocateShared } from './shared-memory.ts'
+import { Locks, lockWordsFor } from './window-locks.ts'
+
+const FENCE = 0
+const POST = 1
+const COMPLETE = 2
+const FREE = 3
+const NO_DATA = new Region()
+
+/** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
+const CALLS_PER_PROGRESS = 64
+
+const WORD_KIND = kindOf(new Int32Array(0))
+
+/** Peers have these windows' addresses. One leaves only once every rank has called `free`. */
+const exposed = new Set<ThreadsWindow>()
+
+/** A rank's part, at its own addresses. */
+interface Target extends Part {
+  readonly memory: Region
+  readonly locks: Locks
+}
+
+function allocate({ kind, bytes }: Part): TypedArray {
+  try {
+    return new ELEMENTS[kind].Type(new ArrayBuffer(bytes))
+  } catch {
+    throw callError('ERR_NO_MEM', `cannot allocate ${bytes} bytes. Ask for a shorter array.`)
+  }
+}
+
+export class ThreadsWindow implements Window {
+  readonly array: TypedArray
+  readonly parts: readonly Target[]
+  readonly #channel: Context
+  readonly #shared: readonly TypedArray[]
+  readonly #lockWords: Int32Array
+  readonly #there = new Region()
+  #calls = 0
+
+  constructor(context: Context, own: Contribution) {
+    const channel = context.dup()
+    const words = lockWordsFor(context.members.length)
+    channel.name = `a window on ${context.name}`
+    this.#channel = channel
+    this.#shared = own.shared ? allocateShared(channel, own) : []
+    this.array = own.array ?? this.#shared[context.rank] ?? allocate(own)
+    this.#lockWords = new Int32Array(words)
+    exposed.add(this)
+    const row = [own.kind, own.bytes, addressOf(this.array), addressOf(this.#lockWords)]
+    const { table } = shareRows(channel, row)
+    this.parts = context.members.map((_, rank) => {
+      const [kind, bytes, address, lockAddress] = table.subarray(rank * row.length)
+      const memory = new Region().bind(arrayAt(kind | 0, address, bytes / (1 << ELEMENTS[kind].shift)))
+      // Regions sliced from this one inherit its address.
+      void memory.address
+      const locks = new Locks(arrayAt(WORD_KIND, lockAddress, words) as Int32Array, channel, rank)
+      return { kind: memory.kind, bytes: memory.bytes, memory, locks }
+    })
+  }
+
+  arrayOf(rank: number): TypedArray {
+    return this.#shared[rank]
+  }
+
+  put(data: Region, access: Access): Operation {
+    copy(this.#locate(access, data.bytes), 0, data, 0, data.bytes)
+    return COMPLETED
+  }
+
+  get(data: Region, access: Access): Operation {
+    copy(data, 0, this.#locate(access, data.bytes), 0, data.bytes)
+    if (access.requested) this.#tick()
+    return COMPLETED
+  }
+
+  accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
+    const { bytes } = data
+    const there = this.#locate(access, bytes)
+    const { locks } = this.parts[access.target]
+    locks.guard()
+    try {
+      if (result !== undefined) copy(result, 0, there, 0, bytes)
+      if (reducer.op === REPLACE) copy(there, 0, data, 0, bytes)
+      else if (reducer.op !== NO_OP) reducer.combine(data, 0, there, 0, there, 0, bytes)
+    } finally {
+      locks.unguard()
+    }
+    if (result !== undefined) this.#tick()
+    return COMPLETED
+  }
+
+  fetchAndOp(data: Region, result: Region, access: Access, reducer: Reducer): void {
+    this.accumulate(data, result, access, reducer)
+  }
+
+  compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
+    const { bytes } = result
+    const there = this.#locate(access, bytes)
+    const { locks } = this.parts[access.target]
+    locks.guard()
+    copy(result, 0, there, 0, bytes)
+    if (Object.is(result.array?.[0], expected.array?.[0])) copy(there, 0, replacement, 0, bytes)
+    locks.unguard()
+    this.#tick()
+  }
+
+  #locate({ target, offset, type, count }: Access, bytes: number): Region {
+    const { memory } = this.parts[target]
+    const start = offset * (1 << memory.shift)
+    if (type === undefined) return this.#there.slice(memory, start, bytes)
+    return this.#there.bind(new View(memory.array as TypedArray, memory.kind, type, count, start))
+  }
+
+  fence(): void {
+    this.#barrier(FENCE)
+  }
+
+  lock(target: number, lock: Lock): void {
+    this.parts[target].locks.lock(lock)
+  }
+
+  unlock(target: number, lock: Lock): void {
+    this.parts[target].locks.unlock(lock)
+    this.#tick()
+  }
+
+  /** In rank order, so that two such calls never wait for each other. */
+  lockAll(): void {
+    for (const { locks } of this.parts) locks.lock('shared')
+  }
+
+  unlockAll(): void {
+    for (const { locks } of this.parts) locks.unlock('shared')
+    this.#tick()
+  }
+
+  flush(): void {
+    this.sync()
+  }
+
+  /** Any atomic store orders the loads and stores around it. */
+  sync(): void {
+    Atomics.store(this.#lockWords, 0, 0)
+    this.#tick()
+  }
+
+  post(origins: readonly number[]): void {
+    for (const origin of origins) this.#channel.isend(NO_DATA, origin, POST, false)
+  }
+
+  start(targets: readonly number[]): void {
+    for (const target of targets) this.#channel.recv(NO_DATA, target, POST)
+  }
+
+  complete(targets: readonly number[]): void {
+    for (const target of targets) this.#channel.isend(NO_DATA, target, COMPLETE, false)
+  }
+
+  wait(origins: readonly number[], blocking: boolean): boolean {
+    if (!blocking && !origins.every((origin) => this.#channel.probe(origin, COMPLETE, false))) return false
+    for (const origin of origins) this.#channel.recv(NO_DATA, origin, COMPLETE)
+    return true
+  }
+
+  free(): void {
+    this.#barrier(FREE)
+    exposed.delete(this)
+  }
+
+  #barrier(tag: number): void {
+    const { rank, members } = this.#channel
+    const size = members.length
+    for (let distance = 1; distance < size; distance *= 2) {
+      this.#channel.sendrecv(NO_DATA, (rank + distance) % size, tag, NO_DATA, (rank + size - distance) % size, tag)
+    }
+  }
+
+  #tick(): void {
+    this.#calls = (this.#calls + 1) % CALLS_PER_PROGRESS
+    if (this.#calls === 0) this.#channel.engine.progress()
+  }
+}

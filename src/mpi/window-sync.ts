@@ -1,0 +1,202 @@
+import type { TypedArray } from '../datatype/element.ts'
+import { isDetached } from '../datatype/view.ts'
+import { type Context, PROC_NULL } from '../engine/engine.ts'
+import type { Window } from '../engine/window.ts'
+import { callError, current, describeValue } from '../errors.ts'
+import { checkOptions, checkRank } from './checks.ts'
+import { Epochs } from './epochs.ts'
+import { Group, membersOf } from './group.ts'
+
+/** The windows that have not been freed. This holds their arrays, whatever the program drops. */
+export const openWindows = new Set<SynchronizedWindow<TypedArray>>()
+
+/** The part of a window that opens and closes epochs, outside which nobody may access it (MPI 4.1, section 12.5). */
+export class SynchronizedWindow<A extends TypedArray> {
+  /** This rank's part. */
+  readonly array: A
+  /** @internal The ranks, as the communicator that made it numbers them. */
+  readonly context: Context
+  /** @internal */
+  readonly memory: Window
+  /** @internal */
+  readonly epochs: Epochs
+  /** @internal */
+  readonly size: number
+  readonly #groupRanks = new WeakMap<Group, readonly number[]>()
+  #freed = false
+
+  /** @internal */
+  constructor(context: Context, memory: Window) {
+    this.array = memory.array as A
+    this.context = context
+    this.memory = memory
+    this.size = context.members.length
+    this.epochs = new Epochs(this.size)
+    openWindows.add(this)
+  }
+
+  /** Its ranks. */
+  get group(): Group {
+    return new Group(this.context.members, this.context.engine.world.rank)
+  }
+
+  /** Completes all ranks' accesses since the last fence, and allows new ones, to any rank. Collective. */
+  fence(): void {
+    this.enter('fence').passFence()
+    this.memory.fence()
+    this.#checkArray()
+  }
+
+  /** Allows accesses to `target`, which takes no part. An exclusive lock, the default, keeps all other locks out. */
+  lock(target: number, options?: { readonly shared?: boolean }): void {
+    const epochs = this.enter('lock')
+    const lock = options !== undefined && isShared(options) ? 'shared' : 'exclusive'
+    if (!this.reaches(target)) return
+    epochs.lock(target, lock)
+    this.memory.lock(target, lock)
+  }
+
+  /** Completes the accesses to `target`, and releases its lock. */
+  unlock(target: number): void {
+    const epochs = this.enter('unlock')
+    if (this.reaches(target)) this.memory.unlock(target, epochs.unlock(target))
+  }
+
+  /** Takes a shared lock on every rank. */
+  lockAll(): void {
+    this.enter('lockAll').lockAll()
+    this.memory.lockAll()
+  }
+
+  /** Completes all accesses, and releases the locks of `lockAll`. */
+  unlockAll(): void {
+    this.enter('unlockAll').unlockAll()
+    this.memory.unlockAll()
+  }
+
+  /** Completes the accesses to `target` so far, and keeps its lock. */
+  flush(target: number): void {
+    this.enter('flush')
+    if (this.reaches(target)) this.#flush(target, false)
+  }
+
+  /** As `flush`, for every rank that this one has locked. */
+  flushAll(): void {
+    this.enter('flushAll')
+    this.#flush(undefined, false)
+  }
+
+  /** Completes the accesses to `target` only so far that their buffers may be used again. */
+  flushLocal(target: number): void {
+    this.enter('flushLocal')
+    if (this.reaches(target)) this.#flush(target, true)
+  }
+
+  /** As `flushLocal`, for every rank that this one has locked. */
+  flushLocalAll(): void {
+    this.enter('flushLocalAll')
+    this.#flush(undefined, true)
+  }
+
+  /** Under a lock, orders this rank's plain reads and writes of the arrays with those of other ranks. */
+  sync(): void {
+    this.enter('sync').checkLocked(undefined)
+    this.memory.sync()
+  }
+
+  /** Exposes this rank's part to `origins`, each of which calls `start`. Never blocks. */
+  post(origins: Group): void {
+    const ranks = this.#ranksOf('post', origins)
+    this.epochs.post(ranks)
+    this.memory.post(ranks)
+  }
+
+  /** Allows accesses to `targets`. It may wait until each has called `post`. */
+  start(targets: Group): void {
+    const ranks = this.#ranksOf('start', targets)
+    this.epochs.start(ranks)
+    this.memory.start(ranks)
+  }
+
+  /** Ends the accesses that `start` allowed. */
+  complete(): void {
+    this.memory.complete(this.enter('complete').complete())
+  }
+
+  /** Waits until every rank given to `post` has called `complete`, and their accesses have arrived. */
+  wait(): void {
+    this.#endExposure('wait', true)
+  }
+
+  /** As `wait`, but gives false instead of waiting. */
+  test(): boolean {
+    return this.#endExposure('test', false)
+  }
+
+  /** Gives it up, and with it any array that it allocated. Every epoch must be closed. Collective. */
+  free(): void {
+    this.enter('free').close()
+    const lost = isDetached(this.array)
+    this.#freed = true
+    this.memory.free()
+    openWindows.delete(this)
+    if (lost) this.#checkArray()
+  }
+
+  [Symbol.dispose](): void {
+    // An open epoch means that an error is passing, which a collective call could turn into a hang.
+    if (!this.#freed && this.epochs.open === undefined) this.free()
+  }
+
+  /** @internal Every public call starts here. */
+  enter(call: string): Epochs {
+    current.call = call
+    if (this.#freed) throw callError('ERR_WIN', 'was called on a window after its free(). Free it after its last use.')
+    return this.epochs
+  }
+
+  /** @internal Checks a target, and says whether it is a rank. */
+  reaches(target: number): boolean {
+    if (target === PROC_NULL) return false
+    checkRank(target, this.size)
+    return true
+  }
+
+  #flush(target: number | undefined, local: boolean): void {
+    this.epochs.checkLocked(target)
+    this.memory.flush(target, local)
+  }
+
+  #endExposure(call: string, blocking: boolean): boolean {
+    if (!this.memory.wait(this.enter(call).awaited(), blocking)) return false
+    this.epochs.origins = undefined
+    this.#checkArray()
+    return true
+  }
+
+  #ranksOf(call: string, group: Group): readonly number[] {
+    this.enter(call)
+    let ranks = this.#groupRanks.get(group)
+    if (ranks === undefined) {
+      ranks = membersOf(call, group).map((member) => this.context.members.indexOf(member))
+      if (ranks.includes(-1))
+        throw callError('ERR_GROUP', 'got ranks from outside the window. Pass a part of its group.')
+      this.#groupRanks.set(group, ranks)
+    }
+    return ranks
+  }
+
+  #checkArray(): void {
+    if (!isDetached(this.array)) return
+    throw callError('ERR_BUFFER', "found the window's array transferred away. Transfer it only after free().")
+  }
+}
+
+function isShared(options: { readonly shared?: unknown }): boolean {
+  checkOptions(options, LOCK_OPTIONS)
+  const { shared = false } = options
+  if (typeof shared === 'boolean') return shared
+  throw callError('ERR_ARG', `needs true or false for shared, but got ${describeValue(shared)}.`)
+}
+
+const LOCK_OPTIONS = ['shared']
