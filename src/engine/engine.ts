@@ -128,6 +128,8 @@ export interface Engine {
   readonly sharesMemory: boolean
   /** The family of the MPI library beneath, if there is one. */
   readonly flavour?: 'openmpi' | 'hydra'
+  /** That library's name and version. */
+  readonly library?: string
   /** For each world rank, the lowest world rank on its host. Known only in a closed native job. */
   readonly hosts?: readonly number[] | undefined
   /** The largest tag. */

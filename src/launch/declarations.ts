@@ -2,7 +2,6 @@
 import '../op/stack.ts'
 import '../engine/native/settings.ts'
 import '../engine/threads/settings.ts'
-import '../coll/components/index.ts'
-import '../coll/rules/settings.ts'
+import '../coll/selection.ts'
 
 export { resolveSettings } from '../mca/job.ts'

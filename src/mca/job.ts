@@ -63,20 +63,27 @@ function passedOn(settings: Settings, open: boolean): Record<string, string> {
   return variables
 }
 
-/** For a rank that tsmpi did not start: checks its settings, before its engine starts, and ends it if any is wrong. */
-export function adoptSettings(): void {
-  const { env } = process
-  if (env[HANDED_DOWN]) return
+/** For checks as the library loads, where a throw would bury the message under a stack trace. */
+export function endOnWrongInput(check: () => void): void {
   try {
-    const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
-    if (jobSettings.given.size === 0) return
-    jobSettings.check(false, first ? warnOnStderr : () => {})
-    Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
+    check()
   } catch (error) {
     if (!(error instanceof InputError)) throw error
     writeSync(2, `tsmpi: ${error.message}\n`)
     process.exit(2)
   }
+}
+
+/** For a rank that tsmpi did not start: checks its settings, before its engine starts, and ends it if any is wrong. */
+export function adoptSettings(): void {
+  const { env } = process
+  if (env[HANDED_DOWN]) return
+  endOnWrongInput(() => {
+    if (jobSettings.given.size === 0) return
+    const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
+    jobSettings.check(false, first ? warnOnStderr : () => {})
+    Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
+  })
 }
 
 /** For the end of a rank's program: refuses settings of components and tools that were never registered. */

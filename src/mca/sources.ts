@@ -1,7 +1,7 @@
 import { describeValue } from '../errors.ts'
 import { declareSetting, parseValue, type Setting, type SettingValue } from './declaration.ts'
 import { InputError, readText } from './input.ts'
-import { readModelFile } from './model-file.ts'
+import { objectWith, readModelFile } from './model-file.ts'
 import { type Given, parseTuneFile } from './tune-file.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
@@ -63,6 +63,9 @@ export function gather(env: Environment, strongest: ReadonlyMap<string, Given> =
     for (const [name, value = env[name]] of file.exports) if (value !== undefined) exports[name] ??= value
   }
   const model = parseValue(modelFile, unread(modelFile), '--model') as string
-  if (model) addWeaker(givenBy(readModelFile(model).settings, `model ${model}`))
+  if (model) {
+    const { settings } = readModelFile<{ settings: Record<string, SettingValue> }>(model, { settings: objectWith({}) })
+    addWeaker(givenBy(settings, `model ${model}`))
+  }
   return { given, exports }
 }

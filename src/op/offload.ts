@@ -31,6 +31,9 @@ const MEASURED_BYTES = [16 << 20, 4 << 20, LEAST_MEASURED_BYTES]
 const CLEAR_GAIN = 0.8
 const NEVER = Number.POSITIVE_INFINITY
 
+/** What the latest measurement found, by the name of the setting that would spare it. */
+export const measuredThresholds = new Map<string, number>()
+
 /** A component that hands large reductions to the device that `open` finds, where that is measured to be faster. */
 export function offloadComponent(name: string, priority: number, open: () => Device | undefined): OpComponent {
   const minBytes = declareSetting(`op_${name}_min_bytes`, {
@@ -89,6 +92,7 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
             threshold = NEVER
             attempt(pair, (device) => {
               threshold = breakEvenBytes(device, pair, type, beneath)
+              measuredThresholds.set(minBytes.name, threshold)
               note(
                 `${name} ${threshold === NEVER ? 'does not pay' : `pays from ${threshold} bytes`} for ${pair.op.name} on ${pair.type}`,
               )

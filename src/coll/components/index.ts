@@ -3,6 +3,7 @@ import { collFramework } from '../component.ts'
 import { basic } from './basic.ts'
 import { hierarch } from './hierarch.ts'
 import { inter } from './inter.ts'
+import { model } from './model.ts'
 import { native } from './native.ts'
 import { offload } from './offload.ts'
 import { self } from './self.ts'
@@ -10,5 +11,5 @@ import { sm } from './sm.ts'
 import { sync } from './sync.ts'
 import { tuned } from './tuned.ts'
 
-for (const component of [basic, hierarch, inter, native, offload, self, sm, sync, tuned])
+for (const component of [basic, hierarch, inter, model, native, offload, self, sm, sync, tuned])
   collFramework.register(component)

@@ -14,7 +14,7 @@ export function leftToOpenMpi({ library, settings }: Team, setting: Setting): bo
   return open && `OMPI_MCA_${setting.name}` in process.env && settings.sourceOf(setting) !== 'configure'
 }
 
-function distributionOf({ size, hosts, sharesMemory }: Team): Distribution {
+export function distributionOf({ size, hosts, sharesMemory }: Team): Distribution {
   const count = sharesMemory ? 1 : new Set(hosts).size
   return count === 1 ? 'single-node' : count === size ? 'one-per-node' : 'any'
 }
@@ -51,7 +51,7 @@ export function policyOf(team: Team, distribution: Distribution): Policy {
     requested(team, collective, situation, distribution) ?? byDefault(collective, situation)
 }
 
-function choiceOf({ entry, ...rest }: Resolution, policy: Policy): Choice {
+export function choiceOf({ entry, ...rest }: Resolution, policy: Policy): Choice {
   return { component: 'tuned', algorithm: entry.name, build: algorithmOf(entry, policy), ...rest }
 }
 

@@ -2,6 +2,7 @@
 import koffi from 'koffi'
 import { splitComponentList } from '../../mca/framework.ts'
 import { jobSettings } from '../../mca/settings.ts'
+import { modelFile } from '../../mca/sources.ts'
 import type { Context, Engine } from '../engine.ts'
 import { NativeContext } from './context.ts'
 import { abort, endWithProcess, finalize } from './ending.ts'
@@ -38,7 +39,8 @@ class NativeEngine implements Engine {
   readonly closed = jobSettings.get(closedSetting)
   readonly sharesMemory = false
   readonly flavour = library.flavour
-  readonly hosts = this.closed || asksForHierarch() ? gatherHosts(this.world) : undefined
+  readonly library = library.version
+  readonly hosts = this.closed || asksForHierarch() || jobSettings.get(modelFile) ? gatherHosts(this.world) : undefined
   readonly maxTag = largestTag()
   readonly progress = progress
   readonly wait = wait

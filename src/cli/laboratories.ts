@@ -1,0 +1,18 @@
+import type { JobOptions } from '../launch/options.ts'
+import { createPool } from '../launch/pool.ts'
+import type { Laboratory } from '../tune/laboratory.ts'
+import type { Open } from '../tune/tune.ts'
+
+/** Opens jobs like the one that `options` describe, whose ranks measure on request. */
+export function laboratories(options: JobOptions): Open {
+  return async ({ ranks = options.ranks, mca, env }, work) => {
+    const changed = { ...options, ranks, mca: { ...options.mca, ...mca }, env: { ...options.env, ...env } }
+    const pool = await createPool(new URL('./laboratory.cjs', import.meta.url), changed)
+    const ask = async (...order: unknown[]) => (await pool.run(order))[0]
+    try {
+      return await work({ ask } as Laboratory)
+    } finally {
+      await pool.close()
+    }
+  }
+}

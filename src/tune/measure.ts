@@ -1,0 +1,106 @@
+import { callError, current, describeValue } from '../errors.ts'
+import { Communicator } from '../mpi/communicator.ts'
+import { underLoad } from './load.ts'
+import { type Probe, withProbes } from './probes.ts'
+import { type HostProperties, type Properties, propertiesOf } from './properties.ts'
+import { median } from './statistics.ts'
+import { type Effort, race } from './stopwatch.ts'
+
+export interface Speed {
+  /** Seconds for one message or call. */
+  readonly latency: number
+  /** Its bytes divided by those seconds. */
+  readonly bandwidth: number
+}
+
+/** One operation at one size. */
+export interface Measurement {
+  readonly kind: Probe['kind']
+  /** `send`, `put`, `get`, `bcast` or `allreduce`. */
+  readonly operation: string
+  readonly length: 'short' | 'medium' | 'long'
+  readonly bytes: number
+  readonly quiet: Speed | 'unknown'
+  /** With a computing thread on every core. */
+  readonly loaded: Speed | 'unknown'
+  /** The share of its time, from 0 to 1, that passes behind computing when it is started without blocking. */
+  readonly overlap: number | 'unknown'
+}
+
+export interface Measurements {
+  readonly properties: Properties
+  readonly table: readonly Measurement[]
+}
+
+export interface MeasureOptions {
+  /** The message sizes in bytes, multiples of 8 up to 1 GiB. By default 8 B, 16 KiB and 1 MiB. */
+  readonly sizes?: readonly number[]
+}
+
+const QUIET: Effort = { batchSeconds: 2e-3, rounds: 5 }
+/** A batch must outlast a few of the scheduler's time slices. */
+const LOADED: Effort = { batchSeconds: 12e-3, rounds: 2 }
+
+function speedOf({ team, step, period }: Probe, bytes: number, effort: Effort): Speed | 'unknown' {
+  if (!team) return 'unknown'
+  const latency = median(race(team, [step(bytes)], effort, period)[0])
+  return { latency, bandwidth: bytes / latency }
+}
+
+function overlapOf({ team, overlapped }: Probe, bytes: number): number | 'unknown' {
+  if (!team) return 'unknown'
+  const alone = overlapped(bytes, () => {})
+  const seconds = median(race(team, [alone], { ...QUIET, rounds: 2 })[0])
+  const compute = (): void => {
+    for (const end = performance.now() + seconds * 1000; performance.now() < end; );
+  }
+  const [transfer, computing, both] = race(team, [alone, compute, overlapped(bytes, compute)], { ...QUIET, rounds: 3 })
+  const hidden = both.map((each, round) => (transfer[round] + computing[round] - each) / transfer[round])
+  return Math.min(Math.max(median(hidden), 0), 1)
+}
+
+/**
+ * Times messages, one-sided calls and collectives on `comm`, and describes its hardware. Every rank gets the same
+ * result, so all may branch on it. Collective; it takes a second or two.
+ */
+export function measure(comm: Communicator, { sizes = [8, 16 << 10, 1 << 20] }: MeasureOptions = {}): Measurements {
+  current.call = 'measure'
+  if (!(comm instanceof Communicator) || comm.context.peers !== comm.context.members)
+    throw callError('ERR_COMM', `needs a communicator of one group, such as world, but got ${describeValue(comm)}.`)
+  const isSize = (bytes: number) => typeof bytes === 'number' && bytes > 0 && bytes % 8 === 0 && bytes <= 2 ** 30
+  if (!Array.isArray(sizes) || sizes.length === 0 || !sizes.every(isSize))
+    throw callError('ERR_ARG', 'needs sizes that are a list of multiples of 8 bytes, from 8 up to 1 GiB.')
+
+  const team = comm.dup()
+  const host = team.splitShared()
+  const properties = propertiesOf(team, host)
+  const { cores } = properties.hosts.find(({ ranks }) => ranks.includes(team.rank)) as HostProperties
+  const { start, end } = host.range(cores)
+  const table = withProbes(team, Math.max(...sizes), (probes) => {
+    const cells = probes.flatMap((probe) => sizes.map((bytes) => ({ probe, bytes })))
+    const each = <T>(work: (probe: Probe, bytes: number) => T): T[] =>
+      cells.map(({ probe, bytes }) => {
+        team.barrier()
+        return work(probe, bytes)
+      })
+    // Overlap comes first, and so warms the code up.
+    const overlap = each(overlapOf)
+    const quiet = each((probe, bytes) => speedOf(probe, bytes, QUIET))
+    const loaded = underLoad(end - start, () => each((probe, bytes) => speedOf(probe, bytes, LOADED)))
+    return cells.map(
+      ({ probe: { kind, operation }, bytes }, index): Measurement => ({
+        kind,
+        operation,
+        length: bytes <= 1 << 10 ? 'short' : bytes <= 64 << 10 ? 'medium' : 'long',
+        bytes,
+        quiet: quiet[index],
+        loaded: loaded[index],
+        overlap: overlap[index],
+      }),
+    )
+  })
+  const result = team.values.bcast({ properties, table })
+  host.free()
+  team.free()
+  return result
+}

@@ -1,0 +1,131 @@
+// Finds a collective's best algorithms by size: the model says which are close, and only those are timed.
+import type { Collective } from '../coll/call.ts'
+import { type Band, DEFAULT, type AlgorithmPick } from '../coll/components/model.ts'
+import { describePick, type Priced, rankCandidates, subjectOf } from './candidates.ts'
+import { type Costs, type Placement, sampleRanks } from './cost.ts'
+import { median, ratios } from './statistics.ts'
+import type { Effort } from './stopwatch.ts'
+
+/** Picks to time on the job's first `ranks` ranks. */
+export interface Trial {
+  readonly collective: Collective
+  readonly ranks: number
+  readonly bytes: number
+  readonly picks: readonly AlgorithmPick[]
+  readonly effort: Effort
+}
+
+/** Where picks compete. */
+export interface Arena {
+  readonly costs: Costs
+  readonly placement: Placement
+  admits(collective: Collective, pick: AlgorithmPick): boolean
+  /** For each pick, its seconds in each round. */
+  time(trial: Trial): Promise<number[][]>
+}
+
+/** What was timed at one size. The default comes first, and has no prediction. */
+export interface Heat {
+  readonly collective: Collective
+  readonly ranks: number
+  readonly bytes: number
+  readonly winner: AlgorithmPick
+  readonly entrants: readonly { readonly pick: AlgorithmPick; readonly predicted?: number; readonly measured: number }[]
+}
+
+const BY_DEFAULT: AlgorithmPick = { algorithm: DEFAULT }
+/** A close call is modelled within this factor of the best. */
+const CLOSE = 2
+const MOST_TIMED = 4
+/** The share of the default's time that a pick must stay under, so that noise does not pass for a gain. */
+const CLEAR_GAIN = 0.96
+const GLANCE: Effort = { batchSeconds: 4e-4, rounds: 3 }
+const SECOND_LOOK: Effort = { batchSeconds: 1e-3, rounds: 5 }
+
+const LARGEST_BUFFER = 4 << 20
+const SIZE_STEP = 16
+/** Sizes stop once a call takes this long and its latency no longer counts: the winner there wins beyond. */
+const SETTLED = { latencies: 4, seconds: 3e-3 }
+
+/** The least and the most `bytes` at which a collective is timed. All sizes are the least times a power of two. */
+export function sizeRange(collective: Collective, ranks: number): [least: number, most: number] {
+  if (collective === 'barrier') return [0, 0]
+  const least = /v$|^reduceScatter/.test(collective) ? 8 * ranks : 8
+  const most = /^(allgather|alltoall|gather|scatter)$/.test(collective) ? LARGEST_BUFFER / ranks : LARGEST_BUFFER
+  return [least, least * 2 ** Math.max(0, Math.floor(Math.log2(most / least)))]
+}
+
+/** The best few, without those that send the same messages, and with no more than two forms of an algorithm. */
+function closeCalls(ranked: readonly Priced[], ranks: number): Priced[] {
+  const close = new Map<string, Priced>()
+  for (const candidate of ranked) {
+    if (candidate.seconds > CLOSE * ranked[0].seconds || close.size === MOST_TIMED) break
+    const forms = [...close.values()].filter(({ pick }) => pick.algorithm === candidate.pick.algorithm)
+    const steps = JSON.stringify(sampleRanks(ranks).map(candidate.scheduleOn))
+    if (forms.length < 2 && !close.has(steps)) close.set(steps, candidate)
+  }
+  return [...close.values()]
+}
+
+async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, field: readonly Priced[]): Promise<Heat> {
+  const time = async (candidates: readonly Priced[], effort: Effort) => {
+    const [reference, ...rest] = await arena.time({ ...trial, effort, picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)] })
+    const results = rest.map((rounds, index) => ({ ...candidates[index], shares: ratios(rounds, reference) }))
+    return { reference: median(reference), results: results.sort((a, b) => median(a.shares) - median(b.shares)) }
+  }
+  const glance = await time(field, GLANCE)
+  // The best of several noisy times flatters its owner, so a winner is timed afresh.
+  const finalists = glance.results.filter(({ shares }) => median(shares) < 1).slice(0, 2)
+  const final = finalists.length > 0 ? (await time(finalists, SECOND_LOOK)).results : []
+  const clear = final.find(({ shares }) => median(shares) < CLEAR_GAIN && shares.filter((each) => each >= 1).length <= 1)
+  const entrants = glance.results.map(({ pick, seconds, shares }) => {
+    const latest = final.find((each) => each.pick === pick)?.shares ?? shares
+    return { pick, predicted: seconds, measured: median(latest) * glance.reference }
+  })
+  return { ...trial, winner: clear?.pick ?? BY_DEFAULT, entrants: [{ pick: BY_DEFAULT, measured: glance.reference }, ...entrants] }
+}
+
+const samePick = (a: AlgorithmPick, b: AlgorithmPick): boolean => describePick(a) === describePick(b)
+
+/** Times a few sizes far apart, and one more between two whose winners differ. The heats are by ascending size. */
+export async function search(arena: Arena, collective: Collective, ranks: number): Promise<Heat[]> {
+  const placement = { ...arena.placement, hosts: arena.placement.hosts.slice(0, ranks) }
+  const rankedAt = (bytes: number) =>
+    rankCandidates(subjectOf(collective, bytes), arena.costs, placement).filter(({ pick }) => arena.admits(collective, pick))
+  const heatAt = (bytes: number, field: readonly Priced[]) => runHeat(arena, { collective, ranks, bytes }, field)
+
+  const [least, most] = sizeRange(collective, ranks)
+  const heats: Heat[] = []
+  let latency: number | undefined
+  // Short messages are all alike, so the first step is longer.
+  for (let bytes = least; ; bytes = Math.min(bytes * SIZE_STEP * (bytes === least ? 8 : 1), most)) {
+    const ranked = rankedAt(bytes)
+    const heat = await heatAt(bytes, closeCalls(ranked, ranks))
+    const before = heats.at(-1)
+    if (before && !samePick(before.winner, heat.winner) && bytes > 2 * before.bytes) {
+      const between = least * 2 ** Math.round(Math.log2((before.bytes * bytes) / least ** 2) / 2)
+      const all = rankedAt(between)
+      const rivals = all.filter(({ pick }) => [before, heat].some(({ winner }) => samePick(winner, pick)))
+      heats.push(await heatAt(between, [...new Set([...rivals, ...all.slice(0, 1)])]))
+    }
+    heats.push(heat)
+    const seconds = ranked[0]?.seconds ?? 0
+    latency ??= seconds
+    if (bytes === most || seconds > Math.max(SETTLED.seconds, SETTLED.latencies * latency)) return heats
+  }
+}
+
+/**
+ * Each winner from halfway to the heat before it. `sizeOf` gives the size by which a choice will be looked up: where
+ * that cannot tell heats apart, only an algorithm that won them all is kept.
+ */
+export function bandsOf(heats: readonly Heat[], sizeOf: (heat: Heat) => number): Band[] {
+  const bands: Band[] = []
+  for (const [index, heat] of heats.entries()) {
+    const alike = heats.filter((other) => sizeOf(other) === sizeOf(heat))
+    const pick = alike.every(({ winner }) => samePick(winner, heat.winner)) ? heat.winner : BY_DEFAULT
+    const from = index === 0 ? 0 : Math.round(Math.sqrt(sizeOf(heats[index - 1]) * sizeOf(heat)))
+    if (index === 0 || !samePick(bands[bands.length - 1], pick)) bands.push({ from, ...pick })
+  }
+  return bands
+}

@@ -1,0 +1,57 @@
+import { IN_PLACE } from '../mpi/buffers.ts'
+import type { Communicator } from '../mpi/communicator.ts'
+import { MAX } from '../op/op.ts'
+
+/** One repetition of what is timed. */
+export type Step = (iteration: number) => void
+
+export interface Effort {
+  /** How long one batch of repetitions should take. */
+  readonly batchSeconds: number
+  readonly rounds: number
+}
+
+/** One lucky batch must not make the next endless. */
+const MOST_GROWTH = 64
+
+/**
+ * Times steps in alternating batches, so that a change in the machine's speed falls on all alike. A batch takes as
+ * long as its slowest rank, and is a whole number of `period` steps. Collective.
+ *
+ * @returns For each step, the seconds that it took in each round.
+ */
+export function race(comm: Communicator, steps: readonly Step[], effort: Effort, period = 1): number[][] {
+  const round = (counts: readonly number[]): Float64Array => {
+    const seconds = Float64Array.from(steps, (step, index) => {
+      const count = counts[index]
+      comm.barrier()
+      const start = performance.now()
+      for (let iteration = 0; iteration < count; iteration++) step(iteration)
+      return (performance.now() - start) / 1000 / count
+    })
+    comm.allreduce(IN_PLACE, seconds, MAX)
+    return seconds
+  }
+
+  // The first calls build schedules and open connections. Then batches grow until they are long enough to count.
+  let counts = steps.map(() => period)
+  round(counts)
+  const results: number[][] = steps.map(() => [])
+  while (results[0].length < effort.rounds) {
+    const seconds = round(counts)
+    const wanted = counts.map((_, index) => effort.batchSeconds / seconds[index])
+    if (results[0].length > 0 || wanted.every((count, index) => count <= 4 * counts[index]))
+      for (const [index, each] of seconds.entries()) results[index].push(each)
+    counts = wanted.map((count, index) => period * Math.ceil(Math.min(count, MOST_GROWTH * counts[index]) / period))
+  }
+  return results
+}
+
+/** Runs `work` on a communicator of some ranks, while the others wait. Collective. */
+export function among<T>(comm: Communicator, ranks: readonly number[], work: (part: Communicator) => T): T | undefined {
+  const part = comm.split(ranks.includes(comm.rank) ? 0 : null)
+  if (part === null) return undefined
+  const result = work(part)
+  part.free()
+  return result
+}

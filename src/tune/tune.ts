@@ -1,0 +1,117 @@
+import { ALGORITHMS } from '../coll/algorithms/table.ts'
+import type { Collective } from '../coll/call.ts'
+import { callFor } from '../coll/call-for.ts'
+import { type Choices, DEFAULT, type Tuning } from '../coll/components/model.ts'
+import { openMpiName } from '../coll/rules/rules.ts'
+import { InputError } from '../mca/input.ts'
+import { MODEL_FORMAT, MODEL_VERSION } from '../mca/model-file.ts'
+import type { SettingValue } from '../mca/settings.ts'
+import type { Costs, Placement } from './cost.ts'
+import type { Laboratory } from './laboratory.ts'
+import type { Measurements } from './measure.ts'
+import { OPEN_MPI_TUNED, openMpiRules, suitsOpenMpi } from './open-mpi.ts'
+import { type Arena, bandsOf, type Heat, search } from './search.ts'
+import { tuneThresholds } from './thresholds.ts'
+
+/** A model file's content. */
+export interface Model extends Choices {
+  readonly format: typeof MODEL_FORMAT
+  readonly version: typeof MODEL_VERSION
+  readonly settings: Readonly<Record<string, SettingValue>>
+  readonly placement: Placement
+  readonly costs: Costs
+}
+
+/** How a job differs from the one that the user described. */
+export interface JobChanges {
+  readonly ranks?: number
+  readonly mca?: Readonly<Record<string, SettingValue>>
+  readonly env?: Readonly<Record<string, string>>
+}
+
+/** Starts a job, and ends it once `work` is done. */
+export type Open = <T>(changes: JobChanges, work: (laboratory: Laboratory) => Promise<T>) => Promise<T>
+
+export interface TuneOptions {
+  readonly open: Open
+  readonly engine: 'threads' | 'native'
+  readonly collectives?: readonly Collective[]
+  /** Whether to measure Open MPI's own algorithms too, and the curves that a report shows. */
+  readonly rules: boolean
+  readonly report: boolean
+  /** `share` is how much is done, from 0 to 1. */
+  progress(share: number, activity: string): void
+}
+
+export interface Tuned {
+  readonly model: Model
+  /** For each collective and number of ranks. */
+  readonly searches: readonly (readonly Heat[])[]
+  readonly rules?: string
+  readonly measurements?: Measurements
+}
+
+export const TUNED_COLLECTIVES = Object.keys(ALGORITHMS) as Collective[]
+
+const REPORT_SIZES = [8, 512, 8 << 10, 64 << 10, 512 << 10, 4 << 20]
+
+/** The job's size, and its halves for the communicators that it splits into. */
+export function teamSizes(ranks: number): number[] {
+  return ranks <= 2 ? [ranks] : [ranks, ...teamSizes(Math.ceil(ranks / 2))]
+}
+
+function tuningOf(ranks: number, { hosts }: Placement, searches: Tuned['searches']): Tuning {
+  const bands = searches
+    .filter(([first]) => first.ranks === ranks)
+    .map((heats) => [heats[0].collective, bandsOf(heats, (heat) => callFor(heat, ranks).bytes)])
+  return { ranks, hosts: new Set(hosts.slice(0, ranks)).size, bands: Object.fromEntries(bands) }
+}
+
+/** A library's collective is fast unless it lost at every size and on every number of ranks. */
+function hasFastFlags(collectives: readonly Collective[], searches: Tuned['searches']): Record<string, boolean> {
+  const heats = searches.flat()
+  const everWon = (name: Collective) => heats.some((heat) => heat.collective === name && heat.winner.algorithm === DEFAULT)
+  return Object.fromEntries(collectives.map((name) => [`coll_native_has_fast_${openMpiName(name)}`, everWon(name)]))
+}
+
+export async function tune({ open, collectives = TUNED_COLLECTIVES, progress, ...wanted }: TuneOptions): Promise<Tuned> {
+  let searched = 0
+  async function searchAll(arena: Arena, whose: string): Promise<Heat[][]> {
+    const sizes = teamSizes(arena.placement.hosts.length)
+    const total = sizes.length * collectives.length * (wanted.rules ? 2 : 1)
+    const searches: Heat[][] = []
+    for (const ranks of sizes) {
+      for (const collective of collectives) {
+        progress(0.15 + (0.8 * searched++) / total, `${whose}${openMpiName(collective)} on ${ranks} ranks`)
+        searches.push(await search(arena, collective, ranks))
+      }
+    }
+    return searches
+  }
+
+  progress(0, 'protocol thresholds')
+  const thresholds = wanted.engine === 'threads' ? await tuneThresholds(open) : {}
+  const tuned = await open({ mca: thresholds }, async ({ ask }): Promise<Tuned> => {
+    const { engine, library, flavour, placement } = await ask('survey')
+    if (placement.hosts.length < 2) throw new InputError('tuning needs at least 2 ranks. Give -n 2 or more.')
+    if (wanted.rules && flavour !== 'openmpi')
+      throw new InputError(`--rules measures Open MPI's own algorithms, but the library is ${library}.`)
+    progress(0.05, 'links')
+    const costs = (await ask('fit', placement.hosts)) as Costs
+    const searches = await searchAll({ costs, placement, admits: () => true, time: (trial) => ask('time', trial) }, '')
+    const flags = engine === 'native' ? hasFastFlags(collectives, searches) : {}
+    const settings = { ...thresholds, ...(await ask('offload', placement.hosts)), ...flags }
+    const tunings = teamSizes(placement.hosts.length).map((ranks) => tuningOf(ranks, placement, searches))
+    const model: Model = { format: MODEL_FORMAT, version: MODEL_VERSION, engine, library, settings, tunings, placement, costs }
+    if (!wanted.report) return { model, searches }
+    progress(wanted.rules ? 0.55 : 0.95, 'curves, quiet and loaded')
+    return { model, searches, measurements: await ask('measure', { sizes: REPORT_SIZES }) }
+  })
+  if (!wanted.rules) return tuned
+
+  const { costs, placement, library = '' } = tuned.model
+  const searches = await open({ env: OPEN_MPI_TUNED }, ({ ask }) =>
+    searchAll({ costs, placement, admits: suitsOpenMpi, time: (trial) => ask('timeOpenMpi', trial) }, "Open MPI's "),
+  )
+  return { ...tuned, rules: openMpiRules(searches, library) }
+}
