@@ -8,6 +8,7 @@ const ENTRIES = {
   library: 'src/index.ts',
   native: 'src/engine/native/engine.ts',
   cli: 'src/cli/main.ts',
+  laboratory: 'src/tune/laboratory.ts',
   host: 'src/launch/host.ts',
   'native-rank': 'src/launch/native-rank.ts',
   watchdog: 'src/launch/watchdog.ts',

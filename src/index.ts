@@ -83,4 +83,6 @@ export {
 export type { Operands } from './op/operands.ts'
 export { reduceLocal } from './op/reduce-local.ts'
 export { registerOpComponent } from './op/registry.ts'
+export { type Measurement, type Measurements, type MeasureOptions, measure, type Speed } from './tune/measure.ts'
+export type { HostProperties, Properties } from './tune/properties.ts'
 export { type ClassOptions, registerClass } from './values/classes.ts'

@@ -11,12 +11,17 @@ import { resolveSettings } from '../launch/declarations.ts'
 import { parseSize } from '../mca/declaration.ts'
 import { InputError, quote } from '../mca/input.ts'
 import { nearest } from '../mca/nearest.ts'
+import type { Settings } from '../mca/settings.ts'
+import { modelFile } from '../mca/sources.ts'
 import { NUMBER_TYPES, typeNamed } from '../op/item-type.ts'
 import { Op, SUM } from '../op/op.ts'
 import { reducerOf } from '../op/reducer.ts'
+import { describePick } from '../tune/candidates.ts'
+import { predict } from '../tune/predict.ts'
+import { formatSeconds } from '../tune/units.ts'
 import { parseRanks, type SettingFlags, withSettingFlags } from './job-flags.ts'
 import { drawRounds, listRanks } from './picture.ts'
-import { printJson } from './print.ts'
+import { columns, printJson } from './print.ts'
 
 interface Flags extends SettingFlags {
   readonly np: number
@@ -63,10 +68,8 @@ function callOf(collective: Collective, { np: size, type, nonCommutative, ...fla
   return { ...call, ruleBytes: collective === 'barrier' || collective === 'alltoallv' ? 0 : ruleBytes }
 }
 
-function teamOf({ np: size, engine, hosts, mca, tune, model }: Flags): Team {
-  if (size > MAX_RANKS) throw new InputError(`explain goes up to ${MAX_RANKS} ranks, not ${size}`)
+function teamOf({ np: size, engine, hosts }: Flags, settings: Settings): Team {
   if (hosts && engine === 'threads') throw new InputError('the threads engine has one host. Leave out --hosts.')
-  const { settings } = resolveSettings({ mca, tune, model })
   if (!hosts && engine !== 'native') return { size, settings, sharesMemory: true }
   const hostOf = (rank: number): number => Math.floor(rank / Math.ceil(size / (hosts ?? 1)))
   const library = { isOpenMpi: false, closed: true }
@@ -74,12 +77,18 @@ function teamOf({ np: size, engine, hosts, mca, tune, model }: Flags): Team {
 }
 
 function run(word: string, flags: Flags): void {
-  const team = teamOf(flags)
+  if (flags.np > MAX_RANKS) throw new InputError(`explain goes up to ${MAX_RANKS} ranks, not ${flags.np}`)
+  const { settings } = resolveSettings(flags)
   const call = callOf(collectiveNamed(word), flags)
+  const model = settings.get(modelFile)
+  const modelled = model ? predict(model, call, flags.np, flags.hosts) : undefined
+  if (modelled && (flags.engine ?? modelled.engine) !== modelled.engine)
+    throw new InputError(`the model ${model} was measured on the ${modelled.engine} engine. Leave out --engine.`)
+  const team = teamOf(modelled?.engine === 'native' ? { ...flags, hosts: modelled.hosts } : flags, settings)
   const choice = stackComponents(team)(call)
   const explanation = explain(choice, call, team.size)
   if (flags.json) {
-    printJson(explanation)
+    printJson({ ...explanation, modelled })
     return
   }
   const { component, algorithm, fanout, segmentSize, direct, relays, reason } = explanation
@@ -96,6 +105,10 @@ function run(word: string, flags: Flags): void {
     relays: known ? listRanks(relays) || 'none' : 'unknown',
   }
   for (const [name, value] of Object.entries(facts)) console.log(`${name.padEnd(10)} ${value}`)
+  if (modelled?.ranking.length) {
+    const rows = modelled.ranking.map((pick) => [describePick(pick), formatSeconds(pick.modelledSeconds)])
+    console.log(`\nThese times are ${modelled.basis}\n\n${columns(['algorithm', 'modelled time'], rows)}`)
+  }
   if (scheduleOn) console.log(`\n${drawRounds(scheduleOn, team.size)}`)
 }
 

@@ -10,6 +10,8 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   run: () => import('./run.ts'),
   explain: () => import('./explain.ts'),
   info: () => import('./info.ts'),
+  bench: () => import('./bench.ts'),
+  tune: () => import('./tune.ts'),
   rules: () => import('./rules.ts'),
 }
 

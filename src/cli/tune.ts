@@ -44,7 +44,14 @@ async function tuneWithProgress(flags: TuneFlags): Promise<Tuned> {
   bar.start(1, 0, { activity: 'starting' })
   try {
     const progress = (share: number, activity: string) => bar.update(share, { activity })
-    return await tune({ open, engine, progress, collectives: flags.collectives, rules: !!flags.rules, report: !!flags.report })
+    return await tune({
+      open,
+      engine,
+      progress,
+      collectives: flags.collectives,
+      rules: !!flags.rules,
+      report: !!flags.report,
+    })
   } finally {
     bar.stop()
   }

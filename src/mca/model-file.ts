@@ -20,7 +20,9 @@ export function listOf(form: Form): Form {
 
 export function objectWith(forms: Readonly<Record<string, Form>>): Form {
   return (value) =>
-    typeof value === 'object' && value !== null && Object.entries(forms).every(([key, form]) => form(Reflect.get(value, key)))
+    typeof value === 'object' &&
+    value !== null &&
+    Object.entries(forms).every(([key, form]) => form(Reflect.get(value, key)))
 }
 
 /** Reads the parts that `forms` names of a file that `tsmpi tune` wrote. Each layer knows only its own. */

@@ -1,11 +1,11 @@
 // The ways to carry out one collective call, and what the cost model makes of them.
 import { resolve } from '../coll/algorithms/resolve.ts'
 import { ALGORITHMS, type AlgorithmEntry, type Parameter } from '../coll/algorithms/table.ts'
-import { type Call, type Collective } from '../coll/call.ts'
+import type { Call, Collective } from '../coll/call.ts'
 import { callFor, isReduction } from '../coll/call-for.ts'
 import { type Choice, scheduleOf, type Team } from '../coll/component.ts'
 import { hierarch } from '../coll/components/hierarch.ts'
-import { chooserOf, type AlgorithmPick, TWO_LEVEL } from '../coll/components/model.ts'
+import { type AlgorithmPick, chooserOf, TWO_LEVEL } from '../coll/components/model.ts'
 import type { Schedule } from '../coll/schedule.ts'
 import { type Situation, situationOf } from '../coll/shape.ts'
 import { Settings } from '../mca/settings.ts'
@@ -82,6 +82,8 @@ export function rankCandidates(subject: Subject, costs: Costs, placement: Placem
 }
 
 export function describePick({ algorithm, fanout, segmentSize }: AlgorithmPick): string {
-  const parameters = [fanout && `fan-out ${fanout}`, segmentSize && `${segmentSize / 1024} KiB segments`].filter(Boolean)
+  const parameters = [fanout && `fan-out ${fanout}`, segmentSize && `${segmentSize / 1024} KiB segments`].filter(
+    Boolean,
+  )
   return parameters.length > 0 ? `${algorithm} (${parameters.join(', ')})` : algorithm
 }

@@ -59,7 +59,10 @@ export function sampleRanks(size: number): number[] {
 export function price(scheduleOn: (rank: number) => Schedule, costs: Costs, { hosts, cores }: Placement): number {
   const size = hosts.length
   const sendsToAll = (rank: number) =>
-    scheduleOn(rank).rounds.flat().filter(({ action }) => action === 'send').length >= size - 1
+    scheduleOn(rank)
+      .rounds.flat()
+      .filter(({ action }) => action === 'send').length >=
+    size - 1
   // Those are symmetric, so a few ranks can be played alone, each as if its peers kept step with it.
   const inStep = size > MOST_RANKS_PLAYED && sampleRanks(size).every(sendsToAll)
   const played = inStep ? sampleRanks(size) : range(size)

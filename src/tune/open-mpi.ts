@@ -11,7 +11,11 @@ import { bandsOf, type Heat } from './search.ts'
 export const OPEN_MPI_TUNED = { OMPI_MCA_coll_tuned_use_dynamic_rules: '1', OMPI_MCA_coll_han_priority: '0' }
 
 /** Open MPI applies these to operations that do not commute too, and the result is then wrong. */
-const UNORDERED: Partial<Record<Collective, number[]>> = { allreduce: [4, 5], reduce: [2, 3, 4, 5], reduceScatter: [2, 3] }
+const UNORDERED: Partial<Record<Collective, number[]>> = {
+  allreduce: [4, 5],
+  reduce: [2, 3, 4, 5],
+  reduceScatter: [2, 3],
+}
 
 /** Whether a rule can choose this in every release from 4.1 on, without making any program wrong. */
 export function suitsOpenMpi(collective: Collective, { algorithm, fanout }: AlgorithmPick): boolean {
@@ -28,7 +32,7 @@ export function forcingVariables(collective: Collective, pick: AlgorithmPick): R
   return {
     [name]: entry?.id ?? 0,
     ...(entry?.takes?.includes('segmentSize') && { [`${name}_segmentsize`]: pick.segmentSize ?? 0 }),
-    ...(entry?.takes?.includes('chains') && { [`${name}_chain_fanout`]: pick.fanout }),
+    ...(entry?.takes?.includes('chains') && { [`${name}_chain_fanout`]: pick.fanout ?? 1 }),
   }
 }
 
@@ -51,7 +55,9 @@ function blockOf(heats: readonly Heat[]): Block {
 export function openMpiRules(searches: readonly (readonly Heat[])[], library: string): string {
   const table: RuleTable = {}
   for (const heats of searches) table[heats[0].collective] = [...(table[heats[0].collective] ?? []), blockOf(heats)]
-  const flags = Object.entries(OPEN_MPI_TUNED).map(([name, value]) => `--mca ${name.slice('OMPI_MCA_'.length)} ${value}`)
+  const flags = Object.entries(OPEN_MPI_TUNED).map(
+    ([name, value]) => `--mca ${name.slice('OMPI_MCA_'.length)} ${value}`,
+  )
   const header = `# Measured by tsmpi tune on ${library}. Use it with:
 # mpirun ${flags.join(' ')} --mca coll_tuned_dynamic_rules_filename THIS_FILE\n`
   return header + writeRules(table, 'classic', () => {})

@@ -1,12 +1,14 @@
 // Prices algorithms on communicators that were never measured.
 import { range } from '../coll/algorithms/ranks.ts'
 import type { AlgorithmPick } from '../coll/components/model.ts'
-import { isCount, listOf, objectWith, readModelFile } from '../mca/model-file.ts'
+import { isCount, isText, listOf, objectWith, readModelFile } from '../mca/model-file.ts'
 import { rankCandidates, type Subject } from './candidates.ts'
 import { areCosts } from './cost.ts'
 import type { Model } from './tune.ts'
 
 export interface Prediction {
+  readonly engine: string
+  readonly hosts: number
   /** Says that the times are modelled, and what that assumes. */
   readonly basis: string
   /** Each algorithm with its best parameters, fastest first. */
@@ -15,7 +17,8 @@ export interface Prediction {
 
 /** Without `hostCount`, hosts are filled as they were when the model was measured. */
 export function predict(path: string, subject: Subject, size: number, hostCount?: number): Prediction {
-  const { costs, placement } = readModelFile<Pick<Model, 'costs' | 'placement'>>(path, {
+  const { engine, costs, placement } = readModelFile<Pick<Model, 'engine' | 'costs' | 'placement'>>(path, {
+    engine: isText,
     costs: areCosts,
     placement: objectWith({ hosts: listOf(isCount) }),
   })
@@ -31,5 +34,5 @@ export function predict(path: string, subject: Subject, size: number, hostCount?
   const basis =
     `modelled, not measured, from links timed in a job of ${placement.hosts.length} ranks. It assumes ${size} ranks with ` +
     `a core each, ${layout}, and no congestion${missing ? '; the one kind of link that was timed stands for both' : ''}.`
-  return { basis, ranking }
+  return { engine, hosts: Math.ceil(size / perHost), basis, ranking }
 }

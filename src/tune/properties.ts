@@ -43,7 +43,10 @@ export function coresOf(host: Communicator): number {
   const mask = /^Cpus_allowed:\s*(\S+)/m.exec(status)?.[1].replaceAll(',', '') ?? '0'
   const masks = new Set(host.values.allgather(BigInt(`0x${mask}`)))
   if (masks.size === 1) return availableParallelism()
-  return [...masks].reduce((a, b) => a | b).toString(2).replaceAll('0', '').length
+  return [...masks]
+    .reduce((a, b) => a | b)
+    .toString(2)
+    .replaceAll('0', '').length
 }
 
 /** `host` holds the ranks of `comm` that share this one's memory. Collective. */

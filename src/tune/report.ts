@@ -32,12 +32,25 @@ function curves(rows: readonly Measurement[], quantity: 'latency' | 'bandwidth')
     marginLeft: 70,
     marginBottom: 40,
     color: { legend: true },
-    x: { type: 'log', label: 'message size', ticks: [...new Set(rows.map(({ bytes }) => bytes))], tickFormat: formatBytes },
-    y: logAxis('', points.map(({ value }) => value), format),
+    x: {
+      type: 'log',
+      label: 'message size',
+      ticks: [...new Set(rows.map(({ bytes }) => bytes))],
+      tickFormat: formatBytes,
+    },
+    y: logAxis(
+      '',
+      points.map(({ value }) => value),
+      format,
+    ),
     marks: [
       Plot.line(under('quiet'), series),
       Plot.line(under('loaded'), { ...series, strokeDasharray: '4 4' }),
-      Plot.dot(points, { ...series, r: 2, title: ({ operation, cpus, value }) => `${operation}, ${cpus}: ${format(value)}` }),
+      Plot.dot(points, {
+        ...series,
+        r: 2,
+        title: ({ operation, cpus, value }) => `${operation}, ${cpus}: ${format(value)}`,
+      }),
     ],
   }))
 }
@@ -63,11 +76,27 @@ function winners(searches: Tuned['searches']): Promise<Html> {
     height: 50 + 30 * searches.length,
     marginLeft: 140,
     marginBottom: 40,
-    x: { type: 'log', label: 'size', domain: [left, right], ticks: [8, 128, 2 << 10, 32 << 10, 512 << 10, 8 << 20], tickFormat: formatBytes },
+    x: {
+      type: 'log',
+      label: 'size',
+      domain: [left, right],
+      ticks: [8, 128, 2 << 10, 32 << 10, 512 << 10, 8 << 20],
+      tickFormat: formatBytes,
+    },
     y: { label: null },
     marks: [
-      Plot.barX(cells, { y: 'y', x1: 'x1', x2: 'x2', fill: ({ gain }) => (gain ? '#bfdcf7' : '#eef0f3'), stroke: 'white', title: 'title' }),
-      Plot.text(cells.filter(({ gain }) => gain), { x: 'x', y: 'y', text: 'text', fontSize: 10, title: 'title' }),
+      Plot.barX(cells, {
+        y: 'y',
+        x1: 'x1',
+        x2: 'x2',
+        fill: ({ gain }) => (gain ? '#bfdcf7' : '#eef0f3'),
+        stroke: 'white',
+        title: 'title',
+      }),
+      Plot.text(
+        cells.filter(({ gain }) => gain),
+        { x: 'x', y: 'y', text: 'text', fontSize: 10, title: 'title' },
+      ),
     ],
   }))
 }
@@ -92,7 +121,10 @@ async function accuracy(heats: readonly Heat[]): Promise<Html> {
     x,
     y,
     marks: [
-      Plot.line(x.domain.map((each) => [each, each]), { stroke: '#99a' }),
+      Plot.line(
+        x.domain.map((each) => [each, each]),
+        { stroke: '#99a' },
+      ),
       Plot.dot(points, { x: 'predicted', y: 'measured', fill: 'ranks', fillOpacity: 0.6, r: 3, title: 'title' }),
     ],
   }))

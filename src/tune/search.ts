@@ -1,6 +1,6 @@
 // Finds a collective's best algorithms by size: the model says which are close, and only those are timed.
 import type { Collective } from '../coll/call.ts'
-import { type Band, DEFAULT, type AlgorithmPick } from '../coll/components/model.ts'
+import { type AlgorithmPick, type Band, DEFAULT } from '../coll/components/model.ts'
 import { describePick, type Priced, rankCandidates, subjectOf } from './candidates.ts'
 import { type Costs, type Placement, sampleRanks } from './cost.ts'
 import { median, ratios } from './statistics.ts'
@@ -69,7 +69,11 @@ function closeCalls(ranked: readonly Priced[], ranks: number): Priced[] {
 
 async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, field: readonly Priced[]): Promise<Heat> {
   const time = async (candidates: readonly Priced[], effort: Effort) => {
-    const [reference, ...rest] = await arena.time({ ...trial, effort, picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)] })
+    const [reference, ...rest] = await arena.time({
+      ...trial,
+      effort,
+      picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)],
+    })
     const results = rest.map((rounds, index) => ({ ...candidates[index], shares: ratios(rounds, reference) }))
     return { reference: median(reference), results: results.sort((a, b) => median(a.shares) - median(b.shares)) }
   }
@@ -77,12 +81,18 @@ async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, fie
   // The best of several noisy times flatters its owner, so a winner is timed afresh.
   const finalists = glance.results.filter(({ shares }) => median(shares) < 1).slice(0, 2)
   const final = finalists.length > 0 ? (await time(finalists, SECOND_LOOK)).results : []
-  const clear = final.find(({ shares }) => median(shares) < CLEAR_GAIN && shares.filter((each) => each >= 1).length <= 1)
+  const clear = final.find(
+    ({ shares }) => median(shares) < CLEAR_GAIN && shares.filter((each) => each >= 1).length <= 1,
+  )
   const entrants = glance.results.map(({ pick, seconds, shares }) => {
     const latest = final.find((each) => each.pick === pick)?.shares ?? shares
     return { pick, predicted: seconds, measured: median(latest) * glance.reference }
   })
-  return { ...trial, winner: clear?.pick ?? BY_DEFAULT, entrants: [{ pick: BY_DEFAULT, measured: glance.reference }, ...entrants] }
+  return {
+    ...trial,
+    winner: clear?.pick ?? BY_DEFAULT,
+    entrants: [{ pick: BY_DEFAULT, measured: glance.reference }, ...entrants],
+  }
 }
 
 const samePick = (a: AlgorithmPick, b: AlgorithmPick): boolean => describePick(a) === describePick(b)
@@ -91,7 +101,9 @@ const samePick = (a: AlgorithmPick, b: AlgorithmPick): boolean => describePick(a
 export async function search(arena: Arena, collective: Collective, ranks: number): Promise<Heat[]> {
   const placement = { ...arena.placement, hosts: arena.placement.hosts.slice(0, ranks) }
   const rankedAt = (bytes: number) =>
-    rankCandidates(subjectOf(collective, bytes), arena.costs, placement).filter(({ pick }) => arena.admits(collective, pick))
+    rankCandidates(subjectOf(collective, bytes), arena.costs, placement).filter(({ pick }) =>
+      arena.admits(collective, pick),
+    )
   const heatAt = (bytes: number, field: readonly Priced[]) => runHeat(arena, { collective, ranks, bytes }, field)
 
   const [least, most] = sizeRange(collective, ranks)

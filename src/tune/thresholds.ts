@@ -2,8 +2,8 @@
 // with the short messages' protocols for every size in question, and one with the long messages'.
 import { eagerLimit, shareLimit } from '../engine/threads/settings.ts'
 import type { Setting } from '../mca/settings.ts'
-import type { Open } from './tune.ts'
 import { median, ratios } from './statistics.ts'
+import type { Open } from './tune.ts'
 
 interface Threshold {
   readonly setting: Setting<number>
@@ -34,19 +34,27 @@ export function bestThreshold({ setting, sizes, isShort }: Threshold, shares: re
 
 export function tuneThresholds(open: Open): Promise<Record<string, number>> {
   const sizes = THRESHOLDS.flatMap((threshold) => threshold.sizes)
-  const all = (valueOf: (sizes: readonly number[]) => number) => ({
+  const all = (choose: (sizes: readonly number[]) => number) => ({
     ranks: 2,
-    mca: Object.fromEntries(THRESHOLDS.map(({ setting, sizes }) => [setting.name, valueOf(sizes)])),
+    mca: Object.fromEntries(THRESHOLDS.map(({ setting, sizes }) => [setting.name, choose(sizes)])),
   })
-  return open(all((sizes) => Math.max(...sizes) + 1), (short) =>
-    open(all((sizes) => sizes[0] - 1), async (long) => {
-      const rounds: number[][][] = []
-      while (rounds.length < ROUNDS) rounds.push([await short.ask('timeMessages', sizes), await long.ask('timeMessages', sizes)])
-      const shareAt = (bytes: number): number => {
-        const [shorts, longs] = [0, 1].map((side) => rounds.map((round) => round[side][sizes.indexOf(bytes)]))
-        return median(ratios(shorts, longs))
-      }
-      return Object.fromEntries(THRESHOLDS.map((each) => [each.setting.name, bestThreshold(each, each.sizes.map(shareAt))]))
-    }),
+  return open(
+    all((sizes) => Math.max(...sizes) + 1),
+    (short) =>
+      open(
+        all((sizes) => sizes[0] - 1),
+        async (long) => {
+          const rounds: number[][][] = []
+          while (rounds.length < ROUNDS)
+            rounds.push([await short.ask('timeMessages', sizes), await long.ask('timeMessages', sizes)])
+          const shareAt = (bytes: number): number => {
+            const [shorts, longs] = [0, 1].map((side) => rounds.map((round) => round[side][sizes.indexOf(bytes)]))
+            return median(ratios(shorts, longs))
+          }
+          return Object.fromEntries(
+            THRESHOLDS.map((each) => [each.setting.name, bestThreshold(each, each.sizes.map(shareAt))]),
+          )
+        },
+      ),
   )
 }

@@ -70,11 +70,17 @@ function tuningOf(ranks: number, { hosts }: Placement, searches: Tuned['searches
 /** A library's collective is fast unless it lost at every size and on every number of ranks. */
 function hasFastFlags(collectives: readonly Collective[], searches: Tuned['searches']): Record<string, boolean> {
   const heats = searches.flat()
-  const everWon = (name: Collective) => heats.some((heat) => heat.collective === name && heat.winner.algorithm === DEFAULT)
+  const everWon = (name: Collective) =>
+    heats.some((heat) => heat.collective === name && heat.winner.algorithm === DEFAULT)
   return Object.fromEntries(collectives.map((name) => [`coll_native_has_fast_${openMpiName(name)}`, everWon(name)]))
 }
 
-export async function tune({ open, collectives = TUNED_COLLECTIVES, progress, ...wanted }: TuneOptions): Promise<Tuned> {
+export async function tune({
+  open,
+  collectives = TUNED_COLLECTIVES,
+  progress,
+  ...wanted
+}: TuneOptions): Promise<Tuned> {
   let searched = 0
   async function searchAll(arena: Arena, whose: string): Promise<Heat[][]> {
     const sizes = teamSizes(arena.placement.hosts.length)
@@ -102,7 +108,16 @@ export async function tune({ open, collectives = TUNED_COLLECTIVES, progress, ..
     const flags = engine === 'native' ? hasFastFlags(collectives, searches) : {}
     const settings = { ...thresholds, ...(await ask('offload', placement.hosts)), ...flags }
     const tunings = teamSizes(placement.hosts.length).map((ranks) => tuningOf(ranks, placement, searches))
-    const model: Model = { format: MODEL_FORMAT, version: MODEL_VERSION, engine, library, settings, tunings, placement, costs }
+    const model: Model = {
+      format: MODEL_FORMAT,
+      version: MODEL_VERSION,
+      engine,
+      library,
+      settings,
+      tunings,
+      placement,
+      costs,
+    }
     if (!wanted.report) return { model, searches }
     progress(wanted.rules ? 0.55 : 0.95, 'curves, quiet and loaded')
     return { model, searches, measurements: await ask('measure', { sizes: REPORT_SIZES }) }

@@ -6,4 +6,5 @@ function scaled(value: number, base: number, units: readonly string[]): string {
 
 export const formatBytes = (bytes: number): string => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB'])
 export const formatSeconds = (seconds: number): string => scaled(seconds * 1e9, 1000, ['ns', 'µs', 'ms', 's'])
-export const formatRate = (bytesPerSecond: number): string => scaled(bytesPerSecond, 1000, ['B/s', 'kB/s', 'MB/s', 'GB/s'])
+export const formatRate = (bytesPerSecond: number): string =>
+  scaled(bytesPerSecond, 1000, ['B/s', 'kB/s', 'MB/s', 'GB/s'])

@@ -49,7 +49,12 @@ export function collectiveStep(comm: Communicator, collective: Collective, bytes
     const call = callFor({ collective, bytes, root }, size, rank)
     const [send, recv] = arrays(call.sendBytes, call.recvBytes)
     const [input, output] = [call.sendBlocks, call.recvBlocks].map((partition, side) =>
-      partition ? blocks([send, recv][side], partition.sizes.map((each) => each / 8)) : [send, recv][side],
+      partition
+        ? blocks(
+            [send, recv][side],
+            partition.sizes.map((each) => each / 8),
+          )
+        : [send, recv][side],
     )
     const buffers = collective === 'barrier' ? [] : collective === 'bcast' ? [output] : [input, output]
     const args = [...buffers, ...(isReduction(collective) ? [SUM] : []), ...(hasRoot(collective) ? [root] : [])]

@@ -56,7 +56,8 @@ function areBands(bands: unknown): boolean {
       segmentSize: parameter,
       maxRequests: parameter,
     })
-  const isList = ([name, list]: [string, unknown]) => Object.hasOwn(ALGORITHMS, name) && listOf(isBand(name as Collective))(list)
+  const isList = ([name, list]: [string, unknown]) =>
+    Object.hasOwn(ALGORITHMS, name) && listOf(isBand(name as Collective))(list)
   return objectWith({})(bands) && Object.entries(bands as object).every(isList)
 }
 
@@ -90,7 +91,9 @@ export function checkModelFits(settings: Settings, { name, library, world, hosts
   const size = world.members.length
   const hostCount = new Set(hosts ?? [0]).size
   if (world.rank === 0 && size > 1 && !tuningFor(choices, size, hostCount === 1))
-    warnOnStderr(`${subject} measured nothing like ${size} ranks on ${hostCount} host(s), so world keeps the default algorithms`)
+    warnOnStderr(
+      `${subject} measured nothing like ${size} ranks on ${hostCount} host(s), so world keeps the default algorithms`,
+    )
 }
 
 /** Carries out a pick. */
