@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { type Failure, failureToError, signalFailure } from './failure.ts'
-import type { JobPlan } from './options.ts'
+import type { JobPlan } from './plan.ts'
 import { type Answer, type Order, specToArguments } from './protocol.ts'
 
 /** How long a host that was told to stop may take to save its ranks' output and end them. */

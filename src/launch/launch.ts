@@ -1,6 +1,7 @@
 import { failureToError } from './failure.ts'
 import { Job } from './job.ts'
-import { type JobOptions, planJob } from './options.ts'
+import type { JobOptions } from './options.ts'
+import { planJob } from './plan.ts'
 import { decode, encode } from './protocol.ts'
 
 export interface LaunchOptions extends JobOptions {

@@ -1,11 +1,4 @@
-import { statSync } from 'node:fs'
-import { isAbsolute, resolve } from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { describeValue } from '../errors.ts'
-import { InputError } from '../mca/input.ts'
 import type { SettingValue } from '../mca/settings.ts'
-import type { JobSpec } from './protocol.ts'
-import { settingsEnvironment } from './settings.ts'
 
 /** How to start the ranks of `launch` or `createPool`. */
 export interface JobOptions {
@@ -33,61 +26,4 @@ export interface JobOptions {
   readonly oversubscribe?: boolean
   /** Ends the job, and rejects with the signal's reason. */
   readonly signal?: AbortSignal
-}
-
-/** A job that has been checked, and can be started any number of times. */
-export interface JobPlan {
-  readonly spec: JobSpec
-  readonly env: NodeJS.ProcessEnv
-}
-
-function existingFile(path: string, role: string): string {
-  const found = statSync(path, { throwIfNoEntry: false })
-  if (found && !found.isDirectory()) return path
-  throw new InputError(`The ${role} ${path} ${found ? 'is a folder; name a file' : 'does not exist'}.`)
-}
-
-function modulePath(url: string | URL, role: string): string {
-  const text = String(url)
-  if (text.startsWith('file:')) return existingFile(fileURLToPath(text), role)
-  if (isAbsolute(text)) return existingFile(text, role)
-  const advice = "Write new URL('./app.ts', import.meta.url)."
-  throw new InputError(
-    `The ${role} must be a file URL or an absolute path, not ${describeValue(url instanceof URL ? text : url)}. ${advice}`,
-  )
-}
-
-export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
-  const { ranks, engine: given, host, hostfile, oversubscribe, args = [], tools = [], ...others } = options
-  const { mca, tune, model, env, signal: _, ...unknown } = others
-  for (const name of Object.keys(unknown)) {
-    const known = 'ranks, engine, mca, tune, model, env, args, tools, host, hostfile, oversubscribe and signal'
-    throw new InputError(`A job has no option "${name}". Its options are ${known}.`)
-  }
-  const engine = given ?? (host || hostfile ? 'native' : 'threads')
-  if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
-    throw new InputError(`The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
-  }
-  if (engine !== 'threads' && engine !== 'native') {
-    throw new InputError(`The engine must be "threads" or "native", not ${describeValue(engine)}.`)
-  }
-  if (engine === 'threads' && (host || hostfile)) {
-    throw new InputError('The threads engine runs on this machine alone. Leave out the hosts or the engine.')
-  }
-  const source = mode === 'run' ? 'command line' : 'launch'
-  const settings = await settingsEnvironment({ mca, tune, model, source, env: { ...process.env, ...env } })
-  const added = { ...env, ...settings }
-  const spec: JobSpec = {
-    mode,
-    engine,
-    ranks,
-    program: modulePath(url, 'program'),
-    args: args.map(String),
-    tools: tools.map((tool) => modulePath(tool, 'tool')),
-    host,
-    hostfile: hostfile && existingFile(resolve(hostfile), 'hostfile'),
-    oversubscribe,
-    exported: Object.keys(added),
-  }
-  return { spec, env: { ...process.env, ...added } }
 }

@@ -1,7 +1,8 @@
 import { MpiError } from '../errors.ts'
 import { failureToError } from './failure.ts'
 import { Job } from './job.ts'
-import { type JobOptions, type JobPlan, planJob } from './options.ts'
+import type { JobOptions } from './options.ts'
+import { type JobPlan, planJob } from './plan.ts'
 import { decode, encode } from './protocol.ts'
 
 /** Ranks that stay up between jobs. `R` is a rank's result. */

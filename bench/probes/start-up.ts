@@ -1,0 +1,3 @@
+import { world } from 'tsmpi'
+
+world.barrier()

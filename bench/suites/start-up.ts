@@ -1,0 +1,54 @@
+import { join } from 'node:path'
+import { createPool } from 'tsmpi'
+import { installationOf, wholeCommand } from '../harness/contestants.ts'
+import { compile, environmentOf } from '../harness/installations.ts'
+import { CLI } from '../harness/paths.ts'
+import type { Cell, Suite } from '../harness/suite.ts'
+
+const RANKS = 4
+const probe = (name: string): string => join(import.meta.dirname, '../probes', name)
+
+const mpirun = wholeCommand('Open MPI', () => {
+  const mpi = installationOf('Open MPI')
+  const program = mpi && compile('start-up', mpi)
+  if (!mpi || !program) return undefined
+  return { command: [join(mpi.bin, 'mpirun'), '-n', `${RANKS}`, program], env: environmentOf(mpi, RANKS) }
+})
+
+const startUp = (label: string, program: string): Cell => ({
+  work: 'start and end',
+  label,
+  size: 0,
+  ranks: RANKS,
+  product: wholeCommand('tsmpi', () => ({ command: [process.execPath, CLI, 'run', '-n', `${RANKS}`, probe(program)] })),
+  peers: [mpirun],
+})
+
+async function poolRoundTrip(ranks: number): Promise<number> {
+  const pool = await createPool(probe('empty.mjs'), { ranks })
+  const times: number[] = []
+  for (let job = 0; job < 3000; job++) {
+    const start = performance.now()
+    await pool.run()
+    times.push(performance.now() - start)
+  }
+  await pool.close()
+  return times.sort((a, b) => a - b)[times.length / 2]
+}
+
+export default {
+  title: 'Starting jobs',
+  cells: [startUp('JavaScript', 'start-up.mjs'), startUp('TypeScript', 'start-up.ts')],
+  targets: [
+    { label: 'JavaScript, beside mpirun of a C program', where: ({ label }) => label === 'JavaScript', floor: 2 },
+    { label: 'TypeScript, beside mpirun of a C program', where: ({ label }) => label === 'TypeScript', floor: 1.2 },
+  ],
+  figures: [2, 4].map((ranks) => ({
+    work: 'pool',
+    label: `Median round trip of an empty job to a pool of ${ranks} ranks`,
+    unit: 'ms',
+    measure: () => poolRoundTrip(ranks),
+    atMost: 0.5,
+  })),
+  rounds: 5,
+} satisfies Suite

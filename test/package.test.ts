@@ -1,0 +1,87 @@
+// The package as its users get it: packed or from git, and installed outside the checkout.
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { buildSync } from 'esbuild'
+import { publint } from 'publint'
+import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { CLI, ROOT, run, sortedLines } from './support/jobs.ts'
+
+vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
+
+const scratch = mkdtempSync(join(tmpdir(), 'tsmpi-package-'))
+afterAll(() => rmSync(scratch, { recursive: true }))
+const source = join(scratch, 'source')
+const project = join(scratch, 'from-tarball')
+const QUICKLY = ['--prefer-offline', '--no-audit', '--no-fund']
+
+const PROGRAM = `import { SUM, world } from 'tsmpi'
+const total: Float64Array = new Float64Array(4096)
+world.allreduce(new Float64Array(4096).fill(world.rank + 1), total, SUM)
+const names: string[] = world.values.allgather(\`rank \${world.rank}\`)
+console.log(total[4095], names.length)
+`
+
+async function succeed(cwd: string, command: string, ...args: string[]) {
+  const { status, stdout, stderr } = await run(command, args, { cwd })
+  expect(status, stdout + stderr).toBe(0)
+  return stdout
+}
+
+async function install(folder: string, what: string) {
+  mkdirSync(folder)
+  writeFileSync(join(folder, 'package.json'), '{}')
+  writeFileSync(join(folder, 'app.ts'), PROGRAM)
+  await succeed(folder, 'npm', 'install', ...QUICKLY, what)
+}
+
+async function expectToRun(folder: string, cli: string, program: string) {
+  expect(sortedLines(await succeed(folder, cli, 'run', '-n', '2', program))).toEqual(['3 2', '3 2'])
+}
+
+// Packing builds, so it works on a copy: other tests are using the checkout's dist/.
+beforeAll(async () => {
+  const files = await succeed(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+  for (const file of files.split('\0').filter((each) => each && existsSync(join(ROOT, each)))) {
+    cpSync(join(ROOT, file), join(source, file))
+  }
+  await succeed(source, 'git', 'init', '--quiet')
+  await succeed(source, 'git', 'add', '.')
+  await succeed(source, 'git', '-c', 'user.name=test', '-c', 'user.email=test@localhost', 'commit', '-qm', 'Test')
+  symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'))
+  await succeed(source, 'npm', 'pack', '--pack-destination', scratch)
+  const { version } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'))
+  await install(project, join(scratch, `tsmpi-${version}.tgz`))
+})
+
+test('the tarball runs a TypeScript program', () => expectToRun(project, 'node_modules/.bin/tsmpi', 'app.ts'))
+
+test("another copy's command line shares one runtime with it", () => expectToRun(project, CLI, 'app.ts'))
+
+test.each(['esm', 'cjs'] as const)('a program that esbuild bundled as %s runs', async (format) => {
+  const outfile = join(project, format === 'esm' ? 'bundle.mjs' : 'bundle.cjs')
+  const options = { bundle: true, minify: true, platform: 'node', external: ['tsmpi'] } as const
+  buildSync({ ...options, entryPoints: [join(project, 'app.ts')], format, outfile })
+  await expectToRun(project, 'node_modules/.bin/tsmpi', outfile)
+})
+
+test('its types check in ES and CommonJS modules, and carry their docs', async () => {
+  const misuse = '// @ts-expect-error\nworld.send([1, 2], 0)\n// @ts-expect-error\nworld.context\n'
+  for (const name of ['typed.mts', 'typed.cts']) writeFileSync(join(project, name), PROGRAM + misuse)
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'esnext', 'typed.mts', 'typed.cts']
+  await succeed(project, join(ROOT, 'node_modules/.bin/tsc'), ...flags)
+  const declarations = readFileSync(join(project, 'node_modules/tsmpi/dist/types/mpi/world.d.ts'), 'utf8')
+  expect(declarations).toMatch(/\*\/\nexport declare const world:/)
+})
+
+test('publint finds nothing', async () => {
+  const { messages } = await publint({ pkgDir: join(project, 'node_modules/tsmpi'), pack: false, level: 'warning' })
+  expect(messages).toEqual([])
+})
+
+test('a git URL installs and runs', async () => {
+  const folder = join(scratch, 'from-git')
+  await install(folder, `git+${pathToFileURL(source)}`)
+  await expectToRun(folder, 'node_modules/.bin/tsmpi', 'app.ts')
+})
