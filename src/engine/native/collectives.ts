@@ -19,7 +19,7 @@ import {
 } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
-import { Wire } from './wire.ts'
+import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
 /** Groups of arguments: their C types, and where an `Arguments` has them. */
 const GROUPS: Record<string, [types: string, source: string]> = {
@@ -93,8 +93,8 @@ function callerFor(collective: string, form: keyof typeof FORMS): Caller {
 
 /** One call in the library's terms, from `open` to `close`. */
 class Arguments {
-  readonly send = new Wire()
-  readonly recv = new Wire()
+  readonly send: Wire
+  readonly recv: Wire
   readonly sends: Counts
   readonly recvs: Counts
   readonly root: number
@@ -115,6 +115,8 @@ class Arguments {
     const twoGroups = context.peers !== context.members
     this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
+    this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
+    this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
     this.recvs = new Counts(call.recvBlocks, collective)
     this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
@@ -133,17 +135,17 @@ class Arguments {
     }
   }
 
-  open(send: Region, recv: Region, held: boolean): this {
-    this.#openSide(this.send, this.sends, send, held, this.#sendBlockBytes)
-    this.#openSide(this.recv, this.recvs, recv, held, this.#recvBlockBytes)
+  open(send: Region, recv: Region): this {
+    this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
+    this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
     if (this.#inPlace !== undefined) this.#inPlace.pointer = MPI.IN_PLACE
     return this
   }
 
-  #openSide(wire: Wire, counts: Counts, data: Region, held: boolean, blockBytes: number | undefined): void {
-    if (this.reduction !== undefined) wire.locate(data, held)
-    else if (counts.blocks === undefined) wire.open(data, held, blockBytes)
-    else counts.open(wire, data, held)
+  #openSide(wire: Wire, counts: Counts, data: Region, blockBytes: number | undefined): void {
+    if (this.reduction !== undefined) wire.locate(data)
+    else if (counts.blocks === undefined) wire.open(data, blockBytes)
+    else counts.open(wire, data)
   }
 
   /** Before each time that the library starts the call. */
@@ -212,7 +214,7 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   run(send: Region, recv: Region): void {
-    const args = this.#idle[0].open(send, recv, false).begin(send, recv)
+    const args = this.#idle[0].open(send, recv).begin(send, recv)
     try {
       args.end(this.#caller(args), recv)
     } finally {
@@ -221,7 +223,7 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   start(send: Region, recv: Region): Operation {
-    const args = this.#take().open(send, recv, true).begin(send, recv)
+    const args = this.#take().open(send, recv).begin(send, recv)
     const request = created(this.#caller(args))
     return new CollectiveOperation([send, recv], (code) => {
       try {
@@ -234,7 +236,7 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   persist(send: Region, recv: Region): () => Operation {
-    const args = this.#take().open(send, recv, true)
+    const args = this.#take().open(send, recv)
     const request = created(callerFor(this.#call.collective, 'persistent')(args))
     const begin = (): Operation => {
       args.begin(send, recv)

@@ -29,6 +29,7 @@ import {
   outHandle,
 } from './libmpi.ts'
 import type { NativeOperation } from './operation.ts'
+import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 import { iprobe, mayBlock, wait } from './progress.ts'
 import { SelfSends } from './self-sends.ts'
 import { readStatus, STATUS } from './status.ts'
@@ -36,7 +37,7 @@ import { arrange, subgrid } from './topology.ts'
 import { endReceive, irecv, Receive, Send } from './transfers.ts'
 import { PostedValue, ProbedValue } from './values.ts'
 import { NativeWindow } from './window.ts'
-import { Wire } from './wire.ts'
+import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
 const send = bind('Send', 'pih iih')
 const ssend = bind('Ssend', 'pih iih')
@@ -57,12 +58,15 @@ const intercommMerge = bind('Intercomm_merge', 'hi p')
 const commFree = bind('Comm_free', 'p')
 
 // Blocking calls share these.
-const outgoing = new Wire()
-const incoming = new Wire()
+const outgoing = new Wire(SEND_SHELF)
+const incoming = new Wire(RECEIVE_SHELF)
 const receipt = { source: 0, tag: 0, bytes: 0 }
 
 const sourceOf = (source: number): number => (source === ANY_SOURCE ? MPI.ANY_SOURCE : source)
 const tagOf = (tag: number): number => (tag === ANY_TAG ? MPI.ANY_TAG : tag)
+
+/** A long array is kept from an overrun by learning the message's size first. */
+const needsProbe = ({ bytes }: Region): boolean => OVERRUNS && bytes > GUARDED_BYTES
 
 /** Waits while serving the rank's other goals. */
 function finish(operation: Operation): Receipt {
@@ -98,27 +102,31 @@ export class NativeContext implements Context {
       finish(this.isend(data, dest, tag, synchronous))
       return
     }
-    const { pointer, count, type } = outgoing.open(data, false).fill(data)
+    const { pointer, count, type } = outgoing.open(data).fill(data)
     const code = (synchronous ? ssend : send)(pointer, count, type, dest, tag, this.handle)
     outgoing.close()
     check(code)
   }
 
   recv(data: Region, source: number, tag: number): Receipt {
+    if (needsProbe(data)) return finish((this.claim(source, tag, true) as Claimed).irecv(data))
     if (!mayBlock()) return finish(this.irecv(data, source, tag))
-    const { pointer, count, type } = incoming.open(data, false)
+    const { pointer, count, type } = incoming.openToReceive(data)
     const code = recv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
     return endReceive(code, incoming, data, receipt, this.#internal !== this)
   }
 
   sendrecv(sent: Region, dest: number, sendTag: number, received: Region, source: number, recvTag: number): Receipt {
-    if (!mayBlock() || this.#isSelf(dest)) {
-      const receive = this.irecv(received, source, recvTag)
-      finish(this.isend(sent, dest, sendTag, false))
-      return finish(receive)
+    if (!mayBlock() || this.#isSelf(dest) || needsProbe(received)) {
+      const sending = this.isend(sent, dest, sendTag, false)
+      try {
+        return this.recv(received, source, recvTag)
+      } finally {
+        finish(sending)
+      }
     }
-    const s = outgoing.open(sent, false).fill(sent)
-    const r = incoming.open(received, false)
+    const s = outgoing.open(sent).fill(sent)
+    const r = incoming.openToReceive(received)
     // biome-ignore format: a line for each side
     const code = sendrecv(
       s.pointer, s.count, s.type, dest, sendTag,
@@ -162,12 +170,13 @@ export class NativeContext implements Context {
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined {
     if (!this.#match(source, tag, blocking)) return undefined
     const message = outHandle()
+    const found = readStatus({ ...receipt })
     const receive = (data: Region): Operation => {
-      const operation = new Receive(data, this.#internal !== this)
+      const operation = new Receive(data, this.#internal !== this, found.bytes)
       const { pointer, count, type } = operation.wire
       return operation.follow(created(imrecv(pointer, count, type, handleArray([message]), OUT)))
     }
-    return readStatus({ ...receipt, irecv: receive })
+    return { ...found, irecv: receive }
   }
 
   /** A matched probe, which leaves its message at `OUT` and its status at `STATUS`. */

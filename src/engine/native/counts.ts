@@ -33,9 +33,9 @@ export class Counts {
   }
 
   /** Describes `data`, as `Wire.open` does. */
-  open(wire: Wire, data: Region, held: boolean): void {
+  open(wire: Wire, data: Region): void {
     if (this.#collective.endsWith('w')) {
-      this.#typeEach(wire, data, held)
+      this.#typeEach(wire, data)
       return
     }
     const itemBytes = data.plan === undefined ? 0 : wire.openItems(data, this.#divisor)
@@ -43,7 +43,7 @@ export class Counts {
       this.countIn(itemBytes)
       return
     }
-    wire.locate(data, held)
+    wire.locate(data)
     const whole = this.#divisor % (1 << data.shift) === 0
     const elementBytes = whole ? 1 << data.shift : 1
     const element = ELEMENT_TYPES[whole ? data.kind : BYTES]
@@ -74,12 +74,12 @@ export class Counts {
   }
 
   /** Each block gets a datatype with its address, or is packed bytes; huge ones get one with their size and offset. */
-  #typeEach(wire: Wire, data: Region, held: boolean): void {
+  #typeEach(wire: Wire, data: Region): void {
     const { sizes, offsets } = this.blocks as Partition
     let whole = data.plan === undefined ? undefined : blockTypesOf(data.layout as Layout, sizes)
     if (whole !== undefined) wire.pointer = 0
     else {
-      wire.locate(data, held)
+      wire.locate(data)
       if (this.#largest > MAX_COUNT)
         whole = sizes.map((size, i) => wire.own(contiguousType(size, MPI.BYTE, 1, offsets[i])))
     }

@@ -119,6 +119,17 @@ export function handleOf(map: TypeMap): Handle {
   return typeOf(map)
 }
 
+/** A datatype for `bytes` that no library takes for contiguous: one byte more would land on the last again. */
+export function guardedType(bytes: number): Handle {
+  beginLookup()
+  return cached(-1 - bytes, 2, () => {
+    const whole = contiguousType(bytes, MPI.BYTE, 1)
+    const type = struct([1, 1], [0, bytes - 1], [whole, MPI.BYTE])
+    freeType(whole)
+    return type
+  })
+}
+
 function typeOf(map: TypeMap): Handle {
   const { description, sequence } = map
   if (description === undefined) {

@@ -9,6 +9,7 @@ import { Completed } from '../operation.ts'
 import { contiguousType } from './datatypes.ts'
 import { bind, byReference, check, errorCodeOf, type Handle, MPI, OUT, outHandle } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
+import { endAfterOverrun, OVERRUNS } from './overrun.ts'
 import { BLOCK_BYTES, type Reservation, reserve, unreserve } from './reservation.ts'
 import { readStatus, STATUS } from './status.ts'
 import { irecv } from './transfers.ts'
@@ -48,7 +49,7 @@ export class ProbedValue extends Completed {
       let memory = inbox
       if (bytes > memory.bytes) memory = Region.allocate(bytes > KEPT_BYTES ? bytes : 2 ** Math.ceil(Math.log2(bytes)))
       if (bytes <= KEPT_BYTES) inbox = memory
-      wire.open(message.slice(memory, 0, bytes), false)
+      wire.open(message.slice(memory, 0, bytes))
       const code = mrecv(wire.pointer, wire.count, wire.type, byReference(probed), STATUS)
       wire.close()
       check(code)
@@ -81,11 +82,12 @@ export class PostedValue extends NativeOperation {
       if (this.cancelled) return
       readStatus(this)
       if (code !== 0 && errorCodeOf(code) === 'ERR_TRUNCATE') {
-        throw callError(
+        const error = callError(
           'ERR_TRUNCATE',
           `from rank ${this.source} (tag ${this.tag}) could reserve only ${blocks} MiB, and the value is larger. ` +
             'Use values.recv(), keep fewer receives pending, or raise native_value_capacity and ulimit -v.',
         )
+        throw OVERRUNS ? endAfterOverrun(error) : error
       }
       check(code)
       message.bindAddress(address, readStatus(parcel).bytes)

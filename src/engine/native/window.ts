@@ -63,11 +63,11 @@ function accumulation(reducer: Reducer, data: Region, { type }: Access): Reducti
 
 export class NativeWindow extends WindowSync implements Window {
   put(data: Region, access: Access): Operation {
-    return this.#move(PUT, new HeldBuffer(data, false).open(data, true).fill(data), access)
+    return this.#move(PUT, new HeldBuffer(data, false).open(data).fill(data), access)
   }
 
   get(data: Region, access: Access): Operation {
-    return this.#move(GET, new HeldBuffer(data, true).open(data, true), access)
+    return this.#move(GET, new HeldBuffer(data, true).open(data), access)
   }
 
   #move(calls: MpiFunction[], origin: HeldBuffer, access: Access): Operation {
@@ -81,7 +81,7 @@ export class NativeWindow extends WindowSync implements Window {
     if (reduction === undefined) return this.#accumulateHere(data, result, access, reducer)
     const buffers = [new HeldBuffer(data, false), ...(result === undefined ? [] : [new HeldBuffer(result, true)])]
     const sides = buffers.flatMap((buffer) => {
-      buffer.locate(buffer.data, true)
+      buffer.locate(buffer.data)
       return [buffer.pointer, ...buffer.repeat(data.bytes / reduction.bytes, reduction.type, reduction.bytes)]
     })
     buffers[0].fill(data)

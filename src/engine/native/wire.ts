@@ -1,8 +1,24 @@
-import { BYTES, type Kind } from '../../datatype/element.ts'
+import { BYTES, type Kind, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
-import { contiguousType, ELEMENT_TYPES, freeType, itemsOf, MAX_COUNT } from './datatypes.ts'
+import { contiguousType, ELEMENT_TYPES, freeType, guardedType, itemsOf, MAX_COUNT } from './datatypes.ts'
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
+import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
+
+/** Blocking calls copy arrays up to this size, which may be on the JavaScript heap, rather than ask their address. */
+const SHELF_BYTES = 64
+
+/** A little memory, as a region of each kind. */
+export type Shelf = readonly Region[]
+
+const newShelf = (): Shelf => viewsOf(new ArrayBuffer(SHELF_BYTES)).map((view) => new Region().bind(view))
+
+/** Blocking calls never nest, so two serve them all. */
+export const SEND_SHELF: Shelf = newShelf()
+export const RECEIVE_SHELF: Shelf = newShelf()
+
+/** Where a receive with no room at all has a byte to be guarded by. */
+const NOWHERE = Region.allocate(1)
 
 /** A region as the library takes it: an address, a count and a datatype. */
 export class Wire {
@@ -13,14 +29,19 @@ export class Wire {
   #packed: Region | undefined = undefined
   /** Datatypes made for this call alone. */
   #temporary: Handle[] | undefined = undefined
+  /** Whether too long a message would overrun the data. */
+  exposed = false
+  readonly #shelf: Shelf | undefined
 
-  /**
-   * Describes `data`, which the library uses after the call has returned if `held`. The count is that of one block,
-   * where a collective divides the data into blocks.
-   */
-  open(data: Region, held: boolean, blockBytes: number = data.bytes): this {
+  /** With a shelf, it is for blocking calls. Without, the library may use the data after the call has returned. */
+  constructor(shelf?: Shelf) {
+    this.#shelf = shelf
+  }
+
+  /** Describes `data`. The count is that of one block, where a collective divides the data into blocks. */
+  open(data: Region, blockBytes: number = data.bytes): this {
     if (data.plan !== undefined && this.openItems(data, blockBytes) > 0) return this
-    return this.openPacked(data, held, blockBytes)
+    return this.openPacked(data, blockBytes)
   }
 
   /**
@@ -39,20 +60,38 @@ export class Wire {
   }
 
   /** As `open`, in elements: a layout that is not contiguous is packed. */
-  openPacked(data: Region, held: boolean, blockBytes: number): this {
-    this.locate(data, held)
+  openPacked(data: Region, blockBytes: number): this {
+    this.locate(data)
     const { shift } = data
     if ((blockBytes & ((1 << shift) - 1)) === 0) this.#measure(blockBytes / (1 << shift), data.kind, 1 << shift)
     else this.#measure(blockBytes, BYTES, 1)
     return this
   }
 
+  /** As `open`, for a message of any size, or of `expected` bytes if a probe has told. */
+  openToReceive(data: Region, expected = 0): this {
+    const { bytes } = data
+    if (!OVERRUNS) return this.open(data)
+    this.exposed = false
+    if (data.plan !== undefined && this.openItems(data, bytes) > 0) return this
+    this.exposed = bytes > GUARDED_BYTES && expected <= bytes
+    if (this.exposed) return this.openPacked(data, bytes)
+    this.locate(bytes === 0 ? NOWHERE : data)
+    this.count = 1
+    this.type = guardedType(bytes || 1)
+    return this
+  }
+
   /** Sets only the pointer, to packed data. */
-  locate(data: Region, held: boolean): void {
-    if (data.plan !== undefined) {
-      this.#packed = Region.allocate(data.bytes, data.kind)
-      this.pointer = this.#packed.address
-    } else this.pointer = held || data.offset !== 0 || data.array === undefined ? data.address : data.array
+  locate(data: Region): void {
+    const shelf = this.#shelf
+    if (shelf !== undefined && data.bytes <= SHELF_BYTES) this.#packed = shelf[data.kind]
+    else if (data.plan !== undefined) this.#packed = Region.allocate(data.bytes, data.kind)
+    else {
+      this.pointer = shelf === undefined || data.offset !== 0 || data.array === undefined ? data.address : data.array
+      return
+    }
+    this.pointer = this.#packed.address
   }
 
   #measure(count: number, kind: Kind, elementBytes: number): void {
@@ -76,7 +115,7 @@ export class Wire {
 
   /** After the library has written the first `bytes` of the data. */
   drain(data: Region, bytes: number): this {
-    if (this.#packed !== undefined && data.intact) copy(data, 0, this.#packed, 0, bytes)
+    if (this.#packed !== undefined && (this.#shelf !== undefined || data.intact)) copy(data, 0, this.#packed, 0, bytes)
     return this
   }
 
