@@ -33,6 +33,10 @@ test('the heat example draws the same plate on any number of ranks', async () =>
   expect(three).toEqual(one)
 })
 
+test.each([1, 5])('the one-sided example finds the known number of primes on %i ranks', async (ranks) => {
+  expect(await run(ranks, 'examples/one-sided.ts')).toBe('There are 78498 primes below 1000000.\n')
+})
+
 test('a program bundled by esbuild, with tsmpi left external, runs', async () => {
   mkdirSync(join(folder, 'node_modules'))
   symlinkSync(process.cwd(), join(folder, 'node_modules', 'tsmpi'))

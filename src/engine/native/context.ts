@@ -10,6 +10,7 @@ import {
   type Receipt,
 } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
+import { ThreadsWindow } from '../threads/window.ts'
 import type { Topology } from '../topology.ts'
 import type { Contribution, Window } from '../window.ts'
 import { LibraryCollective } from './collectives.ts'
@@ -237,7 +238,8 @@ export class NativeContext implements Context {
   }
 
   createWindow(own: Contribution): Window {
-    return new NativeWindow(this, own)
+    // One rank needs no library, and Open MPI 4 may have no component for it.
+    return this.members.length === 1 ? new ThreadsWindow(this, own) : new NativeWindow(this, own)
   }
 
   merge(high: boolean): Context {

@@ -3,9 +3,11 @@ import { fstatSync } from 'node:fs'
 import type { TypedArray } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import { callError, type ErrorCode, MpiError } from '../../errors.ts'
+import { jobSettings } from '../../mca/settings.ts'
 import { COLUMNS, CONSTANTS, ERROR_CLASSES, type Row } from './constants.ts'
 import { claimPlacement, findLauncher, type Placement, parentLauncher, placement } from './launcher.ts'
 import { type Library, openLibrary } from './locate.ts'
+import { closedSetting } from './settings.ts'
 
 /** A communicator, datatype, request or other object of the library's. */
 export type Handle = number
@@ -146,6 +148,9 @@ function checkLauncherSocket(): void {
 function initialize(): void {
   if (place.flavour !== undefined && place.flavour !== library.flavour) throw mismatch('cannot join its jobs')
   checkLauncherSocket()
+  // On one host, Open MPI 4's first choice for allocated windows crashes in a 64-bit swap. All ranks must choose alike.
+  if (library.version.startsWith('Open MPI 4') && jobSettings.get(closedSetting))
+    process.env.OMPI_MCA_osc_rdma_priority ??= '90'
   // Node has other threads, but only this one calls the library.
   check(bind('Init_thread', 'ppip')(0, 0, MPI.THREAD_FUNNELED, OUT_INT))
   const setErrorHandler = bind('Comm_set_errhandler', 'hh')

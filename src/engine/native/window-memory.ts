@@ -1,9 +1,10 @@
 import koffi from 'koffi'
 import { ELEMENTS, type Kind, kindOf, type TypedArray } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
-import type { Contribution, Part } from '../window.ts'
+import { callError } from '../../errors.ts'
+import type { Access, Contribution, Part } from '../window.ts'
 import type { NativeContext } from './context.ts'
-import { bind, byReference, check, created, type Handle, MPI, OUT, OUT_INT } from './libmpi.ts'
+import { bind, byReference, check, type Handle, library, MPI, OUT, OUT_INT, outHandle } from './libmpi.ts'
 
 const winCreate = bind('Win_create', 'pai hh p')
 const winAllocate = bind('Win_allocate', 'ai hh pp')
@@ -15,6 +16,22 @@ const allgather = bind('Allgather', 'pih pih h')
 
 const widthOf = (kind: Kind): number => 1 << ELEMENTS[kind].shift
 
+export const IS_MPICH_4_0: boolean = library.version.startsWith('MPICH 4.0')
+
+/** MPICH 4.0 on UCX rounds the start of each part down to a multiple of this, and so accesses the wrong elements. */
+const ALIGNMENT = 16
+
+/** How many bytes before `array` its window starts. Only a closed job can tell the other ranks. */
+function leadOf(array: TypedArray, closed: boolean): number {
+  const lead = array.length === 0 ? 0 : addressOf(array) % ALIGNMENT
+  if (closed || lead === 0) return lead
+  if (!IS_MPICH_4_0) return 0
+  throw callError(
+    'ERR_BUFFER',
+    `needs an array that starts at a multiple of ${ALIGNMENT} bytes under ${library.version}. Pass a whole array.`,
+  )
+}
+
 /** Empties every array on a buffer. A byte stream takes over what it is given, even where a transfer is refused. */
 function detach(buffer: ArrayBuffer): void {
   new ReadableStream({ type: 'bytes', start: (controller) => controller.enqueue(new Uint8Array(buffer)) })
@@ -24,27 +41,34 @@ function detach(buffer: ArrayBuffer): void {
 export class WindowMemory {
   readonly handle: Handle
   readonly array: TypedArray
-  readonly parts: (Part | undefined)[]
+  /** `lead` counts the elements between the start of the library's window and that of the array. */
+  readonly parts: ((Part & { readonly lead: number }) | undefined)[]
   /** Arrays on the library's memory, by rank. */
   readonly #lent = new Map<number, TypedArray>()
 
   constructor({ handle: comm, rank, members, engine }: NativeContext, own: Contribution) {
     const { kind, bytes, array, shared } = own
+    const width = widthOf(kind)
     const base = new BigUint64Array(1)
-    this.handle = created(
-      array === undefined
-        ? (shared ? winAllocateShared : winAllocate)(bytes, widthOf(kind), MPI.INFO_NULL, comm, base, OUT)
-        : winCreate(addressOf(array), bytes, widthOf(kind), MPI.INFO_NULL, comm, OUT),
-    )
+    const lead = array === undefined ? 0 : leadOf(array, engine.closed)
+    const padded = Math.ceil(bytes / ALIGNMENT) * ALIGNMENT
+    if (array !== undefined) check(winCreate(addressOf(array) - lead, lead + bytes, width, MPI.INFO_NULL, comm, OUT))
+    else if (shared) check(winAllocateShared(bytes, width, MPI.INFO_NULL, comm, base, OUT))
+    else check(winAllocate(padded, width, MPI.INFO_NULL, comm, base, OUT))
+    this.handle = outHandle()
     check(winSetErrorHandler(this.handle, MPI.ERRORS_RETURN))
     this.array = array ?? this.#lend(rank, kind, base[0], bytes)
-    this.parts = members.map((_, each) => (each === rank ? { kind, bytes } : undefined))
+    this.parts = members.map((_, each) => (each === rank ? { kind, bytes, lead: 0 } : undefined))
     // Ranks in other languages would not join the exchange, and without it one might write before this one has cleared.
-    if (!engine.closed && members.length > 1) return
+    if (!engine.closed) return
     if (array === undefined) new Uint8Array(this.array.buffer).fill(0)
-    const table = new Float64Array(2 * members.length)
-    check(allgather(Float64Array.of(kind, bytes), 2, MPI.DOUBLE, table, 2, MPI.DOUBLE, comm))
-    this.parts = members.map((_, each) => ({ kind: table[2 * each] | 0, bytes: table[2 * each + 1] }))
+    const table = new Float64Array(3 * members.length)
+    check(allgather(Float64Array.of(kind, bytes, lead / width), 3, MPI.DOUBLE, table, 3, MPI.DOUBLE, comm))
+    this.parts = members.map((_, i) => ({ kind: table[3 * i] | 0, bytes: table[3 * i + 1], lead: table[3 * i + 2] }))
+  }
+
+  protected displacement({ target, offset }: Access): number {
+    return offset + (this.parts[target]?.lead ?? 0)
   }
 
   arrayOf(rank: number): TypedArray {

@@ -1,7 +1,6 @@
 import { BYTES } from '../../datatype/element.ts'
-import { copy, Region } from '../../datatype/region.ts'
-import { callError } from '../../errors.ts'
-import { NO_OP, REPLACE } from '../../op/op.ts'
+import { Region } from '../../datatype/region.ts'
+import { LAND, LOR, LXOR, MAX, MIN, NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
@@ -11,6 +10,8 @@ import { bind, check, created, library, MPI, type MpiFunction, OUT, type Pointer
 import { NativeOperation } from './operation.ts'
 import { wait } from './progress.ts'
 import { predefinedReduction, type Reduction } from './reduction.ts'
+import { emulateAccumulate } from './window-emulation.ts'
+import { IS_MPICH_4_0 } from './window-memory.ts'
 import { HeldBuffer, WindowSync } from './window-sync.ts'
 
 /** A call, and its form with a request. */
@@ -49,9 +50,16 @@ function finish(operation: Operation): void {
   if (operation.error !== undefined) throw operation.error
 }
 
+/** Open MPI gives single integers to the network's atomics, which are signed, and take logical operations as bitwise. */
+function isWrongAlone({ op, type }: Reducer): boolean {
+  const unsignedOrder = (op === MIN || op === MAX) && type.name.startsWith('uint')
+  return library.flavour === 'openmpi' && (unsignedOrder || op === LAND || op === LOR || op === LXOR)
+}
+
 /** The library's operation and basic type for an accumulate, if it has ones that give the right result. */
 function accumulation(reducer: Reducer, data: Region, { type }: Access): Reduction | undefined {
   const item = data.layout?.item
+  if (data.bytes === reducer.itemBytes && isWrongAlone(reducer)) return undefined
   if (reducer.op !== REPLACE && reducer.op !== NO_OP) return predefinedReduction(reducer)
   if (item?.arithmetic === 'none' || type?.sequence.arithmetic === 'none') return undefined
   const op = reducer.op === REPLACE ? MPI.REPLACE : MPI.NO_OP
@@ -78,7 +86,10 @@ export class NativeWindow extends WindowSync implements Window {
 
   accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
     const reduction = accumulation(reducer, data, access)
-    if (reduction === undefined) return this.#accumulateHere(data, result, access, reducer)
+    if (reduction === undefined) {
+      emulateAccumulate(this, data, result, access, reducer)
+      return COMPLETED
+    }
     const buffers = [new HeldBuffer(data, false), ...(result === undefined ? [] : [new HeldBuffer(result, true)])]
     const sides = buffers.flatMap((buffer) => {
       buffer.locate(buffer.data)
@@ -93,39 +104,21 @@ export class NativeWindow extends WindowSync implements Window {
     ])
   }
 
-  /** Under an exclusive lock nobody else can reach the target, so reading, combining and writing back is atomic. */
-  #accumulateHere(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
-    if (access.lock !== 'exclusive') {
-      throw callError(
-        'ERR_UNSUPPORTED_OPERATION',
-        `cannot have ${library.version} apply ${reducer.op.name} to ${reducer.type.name}. Hold an exclusive lock(${access.target}), under which this rank can do it.`,
-      )
-    }
-    const { bytes } = data
-    const there = new Region().slice(Region.allocate(bytes, data.kind), 0, bytes)
-    this.flush(access.target, false)
-    this.get(there, { ...access, requested: false })
-    this.flush(access.target, false)
-    if (result !== undefined) copy(result, 0, there, 0, bytes)
-    reducer.combine(data, 0, there, 0, there, 0, bytes)
-    this.put(there, { ...access, requested: false })
-    this.flush(access.target, false)
-    return COMPLETED
-  }
-
   fetchAndOp(data: Region, result: Region, access: Access, reducer: Reducer): void {
     const reduction = accumulation(reducer, data, access)
     if (reduction === undefined || access.lock === undefined) {
       finish(this.accumulate(data, result, { ...access, requested: true }, reducer))
       return
     }
-    const { target, offset } = access
+    const { target } = access
+    const offset = this.displacement(access)
     check(fetchAndOp(data.address, result.address, reduction.type, target, offset, reduction.op, this.handle))
     this.flush(target, true)
   }
 
   compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
-    const { target, offset } = access
+    const { target } = access
+    const offset = this.displacement(access)
     const type = BITS[result.shift]
     check(compareAndSwap(replacement.address, expected.address, result.address, type, target, offset, this.handle))
     if (access.lock !== undefined) this.flush(target, true)
@@ -137,20 +130,23 @@ export class NativeWindow extends WindowSync implements Window {
   }
 
   /** The target's rank, displacement, count and datatype. Without a layout, the data lies there as `element`s. */
-  #place(
-    { target, offset, type, count }: Access,
-    owner: HeldBuffer,
-    bytes: number,
-    element: Omit<Reduction, 'op'>,
-  ): Pointer[] {
-    if (type !== undefined) return [target, offset, ...owner.repeat(count, handleOf(type), type.extent)]
-    return [target, offset, ...owner.repeat(bytes / element.bytes, element.type, element.bytes)]
+  #place(access: Access, owner: HeldBuffer, bytes: number, element: Omit<Reduction, 'op'>): Pointer[] {
+    const { target, type, count } = access
+    const items = type
+      ? owner.repeat(count, handleOf(type), type.extent)
+      : owner.repeat(bytes / element.bytes, element.type, element.bytes)
+    return [target, this.displacement(access), ...items]
   }
 
   #issue([plain, requested]: MpiFunction[], access: Access, buffers: HeldBuffer[], args: Pointer[]): Operation {
     for (const buffer of buffers) this.hold(access.target, buffer)
-    if (access.requested) return new Requested(buffers).follow(created(requested(...args, this.handle, OUT)))
+    const unreliable = IS_MPICH_4_0 && access.lock && (access.type || buffers.some(({ data }) => data.plan))
+    if (access.requested && !unreliable) {
+      return new Requested(buffers).follow(created(requested(...args, this.handle, OUT)))
+    }
     check(plain(...args, this.handle))
+    // MPICH 4.0 completes a request before it has moved data that has a layout.
+    if (access.requested) this.flush(access.target, true)
     return COMPLETED
   }
 }

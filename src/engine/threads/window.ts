@@ -179,6 +179,7 @@ export class ThreadsWindow implements Window {
 
   free(): void {
     this.#barrier(FREE)
+    this.#channel.free()
     exposed.delete(this)
   }
 

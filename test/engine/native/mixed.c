@@ -53,6 +53,26 @@ int main(void) {
   assert(mine[0] == size);
   MPI_Comm_free(&half);
 
+  MPI_Comm ring, bridged;
+  int neighbors[2];
+  MPI_Cart_create(world, 1, &size, (int[]){1}, 0, &ring);
+  MPI_Neighbor_allgather(&rank, 1, MPI_INT, neighbors, 1, MPI_INT, ring);
+  assert(neighbors[0] == left && neighbors[1] == right);
+
+  MPI_Comm_split(world, rank > 0, 0, &half);
+  MPI_Intercomm_create(half, 0, world, rank == 0, 5, &bridged);
+  MPI_Allreduce(&rank, got, 1, MPI_INT, MPI_SUM, bridged);
+  assert(got[0] == (rank == 0 ? sum : 0));
+
+  MPI_Win window;
+  _Alignas(16) int exposed[2] = {0, 0};
+  MPI_Win_create(exposed, sizeof exposed, sizeof(int), MPI_INFO_NULL, world, &window);
+  MPI_Win_fence(0, window);
+  MPI_Put(&rank, 1, MPI_INT, right, 1, 1, MPI_INT, window);
+  MPI_Win_fence(0, window);
+  assert(exposed[1] == left);
+  MPI_Win_free(&window);
+
   printf("C %d\n", rank);
   MPI_Finalize();
 }

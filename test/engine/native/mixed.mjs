@@ -34,4 +34,19 @@ half.bcast(mine.subarray(0, 1), 0)
 equal(mine[0], size)
 half.free()
 
+const neighbors = new Int32Array(2)
+world.createCart([size], { periods: [true] }).neighborAllgather(Int32Array.of(rank), neighbors)
+deepEqual([...neighbors], [left, (rank + 1) % size])
+
+const bridged = world.split(Math.sign(rank)).createIntercomm(0, world, rank === 0 ? 1 : 0, 5)
+bridged.allreduce(Int32Array.of(rank), got.subarray(0, 1), SUM)
+equal(got[0], rank === 0 ? (size * (size - 1)) / 2 : 0)
+
+const window = world.createWindow(new Int32Array(2))
+window.fence()
+window.put(Int32Array.of(rank), (rank + 1) % size, 1)
+window.fence()
+equal(window.array[1], left)
+window.free()
+
 console.log(`TypeScript ${rank}`)

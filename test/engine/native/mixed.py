@@ -35,4 +35,20 @@ half.Bcast(mine[:1], 0)
 assert mine[0] == size
 half.Free()
 
+neighbors = np.zeros(2, "i")
+world.Create_cart([size], [True]).Neighbor_allgather(np.full(1, rank, "i"), neighbors)
+assert list(neighbors) == [(rank - 1) % size, (rank + 1) % size]
+
+bridged = world.Split(int(rank > 0)).Create_intercomm(0, world, int(rank == 0), 5)
+bridged.Allreduce(np.full(1, rank, "i"), got[:1])
+assert got[0] == (sum(range(size)) if rank == 0 else 0)
+
+exposed, mine = np.zeros(2, "i"), np.full(1, rank, "i")
+window = MPI.Win.Create(exposed, 4, comm=world)
+window.Fence()
+window.Put(mine, (rank + 1) % size, 1)
+window.Fence()
+assert exposed[1] == (rank - 1) % size
+window.Free()
+
 print(f"Python {rank}\n", end="")

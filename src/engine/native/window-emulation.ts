@@ -1,0 +1,55 @@
+// Accumulates that the library lacks, or gets wrong, made of calls that it has. Each is complete when it returns.
+import { ELEMENTS } from '../../datatype/element.ts'
+import { copy, Region } from '../../datatype/region.ts'
+import { callError } from '../../errors.ts'
+import type { Reducer } from '../../op/reducer.ts'
+import type { Access, Window } from '../window.ts'
+import { library } from './libmpi.ts'
+
+type Emulation = (window: Window, data: Region, result: Region | undefined, access: Access, reducer: Reducer) => void
+
+function scratch(bytes: number, { kind }: Region): Region {
+  return new Region().slice(Region.allocate(bytes, kind), 0, bytes)
+}
+
+/** Under an exclusive lock nobody else can reach the target, so reading, combining and writing back is atomic. */
+const rewrite: Emulation = (window, data, result, access, reducer) => {
+  const { bytes } = data
+  const there = scratch(bytes, data)
+  window.flush(access.target, false)
+  window.get(there, access)
+  window.flush(access.target, false)
+  if (result !== undefined) copy(result, 0, there, 0, bytes)
+  reducer.combine(data, 0, there, 0, there, 0, bytes)
+  window.put(there, access)
+  window.flush(access.target, false)
+}
+
+/** Swaps each integer for its result, again if it was not the one that the result came from. */
+const swapEach: Emulation = (window, data, result, access, reducer) => {
+  const width = 1 << data.shift
+  const unit = 1 << ELEMENTS[window.parts[access.target]?.kind ?? data.kind].shift
+  const [guess, wanted, seen] = [0, 1, 2].map(() => scratch(width, data))
+  for (let at = 0; at < data.bytes; at += width) {
+    do {
+      copy(guess, 0, seen, 0, width)
+      reducer.combine(data, at, guess, 0, wanted, 0, width)
+      window.compareAndSwap(guess, wanted, seen, { ...access, offset: access.offset + at / unit })
+    } while (seen.array?.[0] !== guess.array?.[0])
+    if (result !== undefined) copy(result, at, seen, 0, width)
+  }
+}
+
+export const emulateAccumulate: Emulation = (window, data, result, access, reducer) => {
+  const swappable =
+    access.type === undefined && reducer.type.form === 'number' && data.layout?.item.arithmetic !== 'none'
+  if (access.lock !== 'exclusive' && !swappable) {
+    throw callError(
+      'ERR_UNSUPPORTED_OPERATION',
+      `cannot have ${library.version} apply ${reducer.op.name} to ${reducer.type.name} in this layout. ` +
+        `Hold an exclusive lock(${access.target}), under which this rank can do it.`,
+    )
+  }
+  const emulation = access.lock === 'exclusive' ? rewrite : swapEach
+  emulation(window, data, result, { ...access, requested: false }, reducer)
+}
