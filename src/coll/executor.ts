@@ -7,7 +7,7 @@ import type { Reducer } from '../op/reducer.ts'
 import type { Call } from './call.ts'
 import { type Choice, type Runner, scheduleOf } from './component.ts'
 import { Fingerprint } from './fingerprint.ts'
-import type { Area, Piece, Schedule, Step } from './schedule.ts'
+import { type Area, NOTHING, type Piece, type Schedule, type Step } from './schedule.ts'
 import { Scratch } from './scratch.ts'
 
 const AREAS: readonly Area[] = ['send', 'recv', 'scratch']
@@ -15,6 +15,14 @@ const SEND = 0
 const RECEIVE = 1
 const COPY = 2
 const REDUCE = 3
+/** A receive that a blocking call makes at the end of its round, which needs no request. */
+const RECEIVE_NOW = 4
+/** The end of a round. */
+const WAIT = 5
+const ACTIONS = { send: SEND, receive: RECEIVE, copy: COPY, reduce: REDUCE }
+
+/** A blocking call keeps up to this much scratch for the next time; more is borrowed. */
+const OWN_SCRATCH_BYTES = 4096
 
 /** A step with one shape for every action, and areas as indices. */
 class Instruction {
@@ -28,11 +36,11 @@ class Instruction {
   readonly rightArea: number
   readonly rightOffset: number
 
-  constructor(step: Step) {
+  constructor(step: Step, action: number = ACTIONS[step.action]) {
     const to: Piece = 'piece' in step ? step.piece : step.to
     const left = 'left' in step ? step.left : 'from' in step ? step.from : to
     const right = 'right' in step ? step.right : to
-    this.action = { send: SEND, receive: RECEIVE, copy: COPY, reduce: REDUCE }[step.action]
+    this.action = action
     this.peer = 'peer' in step ? step.peer : 0
     this.bytes = step.action === 'copy' ? left.bytes : to.bytes
     this.toArea = AREAS.indexOf(to.area)
@@ -44,30 +52,27 @@ class Instruction {
   }
 }
 
-interface Round {
-  readonly started: readonly Instruction[]
-  /** Receives that a blocking call makes last, one after another, which needs no request. */
-  readonly awaited: readonly Instruction[]
-}
+const END_OF_ROUND = new Instruction({ action: 'send', piece: NOTHING, peer: 0 }, WAIT)
 
 interface Program {
   readonly channel: Context
   readonly fingerprint: Fingerprint
   readonly reducer: Reducer | undefined
-  readonly rounds: readonly Round[]
+  readonly steps: readonly Instruction[]
   readonly scratchBytes: number
+  readonly keepsScratch: boolean
 }
 
 const NO_SCRATCH = new Region()
 
-/** One pass through a schedule. */
+/** A pass through a schedule. It can be begun again once it is over. */
 class Execution extends Completed {
   readonly #program: Program
   readonly #areas: Region[] = [NO_SCRATCH, NO_SCRATCH, NO_SCRATCH]
   readonly #piece = new Region()
   readonly #pending: Operation[] = []
   #scratch: Scratch | undefined = undefined
-  #round = 0
+  #next = 0
 
   constructor(program: Program) {
     super()
@@ -75,51 +80,35 @@ class Execution extends Completed {
   }
 
   begin(send: Region, recv: Region, tag: number): this {
-    const { scratchBytes } = this.#program
-    this.#scratch = scratchBytes > 0 ? Scratch.borrow(scratchBytes) : undefined
-    this.#areas[0] = send
-    this.#areas[1] = recv
-    this.#areas[2] = this.#scratch?.as((recv.bytes > 0 ? recv : send).kind) ?? NO_SCRATCH
+    const { scratchBytes, keepsScratch } = this.#program
+    const areas = this.#areas
+    if (areas[0] !== send) areas[0] = send
+    if (areas[1] !== recv) areas[1] = recv
+    const { kind } = recv.bytes > 0 ? recv : send
+    if (scratchBytes > 0 && (this.#scratch === undefined || areas[2].kind !== kind)) {
+      this.#scratch ??= keepsScratch ? new Scratch(scratchBytes) : Scratch.borrow(scratchBytes)
+      areas[2] = this.#scratch.as(kind)
+    }
     this.tag = tag
     this.error = undefined
-    this.#round = 0
+    this.#next = 0
     return this
   }
 
   override poll(): boolean {
-    const { rounds, channel } = this.#program
-    const pending = this.#pending
+    const { steps, keepsScratch } = this.#program
     try {
-      for (;;) {
-        // A failed transfer ends the schedule, even if others, which may never be matched, are still open.
-        let open = 0
-        for (let i = 0; i < pending.length; i++) {
-          const operation = pending[i]
-          if (!operation.poll()) pending[open++] = operation
-          else if (operation.error !== undefined) throw operation.error
-        }
-        while (pending.length > open) pending.pop()
-        if (open > 0) return false
-        if (this.#round >= rounds.length) break
-        const { started, awaited } = rounds[this.#round++]
-        this.#program.fingerprint.mark(channel)
-        for (let i = 0; i < started.length; i++) this.#start(started[i])
-        for (let i = 0; i < awaited.length; i++) {
-          const { toArea, toOffset, bytes, peer } = awaited[i]
-          // While it blocked, a nonblocking collective may have marked the channel.
-          if (i > 0) this.#program.fingerprint.mark(channel)
-          channel.recv(this.#piece.slice(this.#areas[toArea], toOffset, bytes), peer, this.tag)
-        }
-      }
+      if (!this.#advance()) return false
+      if (keepsScratch) return true
       this.#scratch?.giveBack()
     } catch (error) {
+      // A peer may still be copying to or from the scratch, so it is not given back.
       this.error = error as MpiError
-      this.#round = rounds.length
-      for (const operation of pending.splice(0)) operation.cancel()
+      this.#next = steps.length
+      for (const operation of this.#pending.splice(0)) operation.cancel()
     }
     this.#scratch = undefined
     this.#areas[2] = NO_SCRATCH
-    this.#piece.release()
     return true
   }
 
@@ -133,27 +122,59 @@ class Execution extends Completed {
     return this.#pending.flatMap((operation) => operation.needs())
   }
 
-  #start(step: Instruction): void {
-    const { channel, reducer } = this.#program
-    const { action, bytes, toOffset } = step
+  #advance(): boolean {
+    const { steps, channel, fingerprint, reducer } = this.#program
     const areas = this.#areas
-    const to = areas[step.toArea]
-    if (action === SEND) {
-      const operation = channel.isend(this.#piece.slice(to, toOffset, bytes), step.peer, this.tag, false)
-      if (operation !== COMPLETED) this.#pending.push(operation)
-    } else if (action === RECEIVE) {
-      this.#pending.push(channel.irecv(new Region().slice(to, toOffset, bytes), step.peer, this.tag))
-    } else if (action === COPY) copy(to, toOffset, areas[step.leftArea], step.leftOffset, bytes)
-    else
-      reducer?.combine(
-        areas[step.leftArea],
-        step.leftOffset,
-        areas[step.rightArea],
-        step.rightOffset,
-        to,
-        toOffset,
-        bytes,
-      )
+    const { tag } = this
+    for (let next = this.#next; next < steps.length; next++) {
+      const step = steps[next]
+      const { action, bytes, toOffset } = step
+      const to = areas[step.toArea]
+      if (action === WAIT) {
+        if (this.#pending.length === 0 || this.#settle()) continue
+        this.#next = next
+        return false
+      }
+      if (action === COPY) copy(to, toOffset, areas[step.leftArea], step.leftOffset, bytes)
+      else if (action === REDUCE) {
+        reducer?.combine(
+          areas[step.leftArea],
+          step.leftOffset,
+          areas[step.rightArea],
+          step.rightOffset,
+          to,
+          toOffset,
+          bytes,
+        )
+      } else {
+        const whole = bytes === to.bytes
+        const piece = whole ? to : (action === RECEIVE ? new Region() : this.#piece).slice(to, toOffset, bytes)
+        // Each time: while this one blocked, another collective may have marked the channel.
+        fingerprint.mark(channel)
+        if (action === RECEIVE_NOW) channel.recv(piece, step.peer, tag)
+        else {
+          const operation =
+            action === SEND ? channel.isend(piece, step.peer, tag, false) : channel.irecv(piece, step.peer, tag)
+          if (operation !== COMPLETED) this.#pending.push(operation)
+        }
+        if (!whole) this.#piece.release()
+      }
+    }
+    this.#next = steps.length
+    return true
+  }
+
+  /** Drops the transfers that are complete. A failed one ends the schedule, even if others may never be matched. */
+  #settle(): boolean {
+    const pending = this.#pending
+    let open = 0
+    for (let i = 0; i < pending.length; i++) {
+      const operation = pending[i]
+      if (!operation.poll()) pending[open++] = operation
+      else if (operation.error !== undefined) throw operation.error
+    }
+    while (pending.length > open) pending.pop()
+    return open === 0
   }
 }
 
@@ -171,11 +192,17 @@ export class ScheduleRunner implements Runner {
       fingerprint: new Fingerprint({ ...call, op: call.reducer?.op }),
       reducer: call.reducer,
       scratchBytes,
-      rounds: rounds.map((steps) => {
-        const all = steps.map((step) => new Instruction(step))
-        const receives = call.blocking ? all.filter(({ action }) => action === RECEIVE) : []
-        const awaited = new Set(flat ? receives : receives.slice(-1))
-        return { started: all.filter((each) => !awaited.has(each)), awaited: [...awaited] }
+      keepsScratch: call.blocking && scratchBytes <= OWN_SCRATCH_BYTES,
+      steps: rounds.flatMap((round) => {
+        const receives = call.blocking ? round.filter(({ action }) => action === 'receive') : []
+        const last = new Set(flat ? receives : receives.slice(-1))
+        const started = round.filter((step) => !last.has(step)).map((step) => new Instruction(step))
+        const transfers = round.some((step) => 'peer' in step)
+        return [
+          ...started,
+          ...[...last].map((step) => new Instruction(step, RECEIVE_NOW)),
+          ...(transfers ? [END_OF_ROUND] : []),
+        ]
       }),
     }
     this.#blocking = new Execution(this.#program)

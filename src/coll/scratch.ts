@@ -12,8 +12,8 @@ export class Scratch {
   readonly #bytes: number
   readonly #regions: Region[] = []
 
-  private constructor(bytes: number) {
-    this.#bytes = Math.ceil(bytes / 4096) * 4096
+  constructor(bytes: number) {
+    this.#bytes = Math.ceil(bytes / 64) * 64
     this.#memory = Buffer.allocUnsafeSlow(this.#bytes).buffer
   }
 

@@ -9,6 +9,7 @@ import { blockingReceive, drainAll, Receive } from './receiving.ts'
 import { meetGroup, shareRows } from './regroup.ts'
 import { me } from './seat.ts'
 import { startSend } from './sending.ts'
+import { receiveNext } from './shortcut.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
 import { ThreadsWindow } from './window.ts'
@@ -39,6 +40,10 @@ export class ThreadsContext implements Context {
   }
 
   recv(data: Region, source: number, tag: number): Receipt {
+    return receiveNext(this, data, source, tag) ?? this.#recv(data, source, tag)
+  }
+
+  #recv(data: Region, source: number, tag: number): Receipt {
     wait(blockingReceive.prepare(this, data, undefined).start(source, tag))
     if (blockingReceive.error !== undefined) throw blockingReceive.error
     return blockingReceive

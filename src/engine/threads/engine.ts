@@ -3,8 +3,8 @@ import type { Context, Engine, Goal } from '../engine.ts'
 import { ThreadsContext } from './context.ts'
 import { Job } from './job-memory.ts'
 import { SELF_ID, WORLD_ID } from './regroup.ts'
-import { layout, me, wake, words } from './seat.ts'
-import { CROWDED, progress, pursue, wait, whenReached } from './waiting.ts'
+import { CROWDED, layout, me, wake, words } from './seat.ts'
+import { progress, pursue, wait, whenReached } from './waiting.ts'
 
 /** Ranks are threads of this process. A thread without a seat is a job of one rank. */
 export class ThreadsEngine implements Engine {

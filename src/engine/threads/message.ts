@@ -3,7 +3,7 @@ import { copy, Region } from '../../datatype/region.ts'
 import type { Parcel } from '../engine.ts'
 import { CANCELLED, leavePosted, RELEASED, setState, sourceOf, TAKEN } from './cells.ts'
 import { Header } from './job-memory.ts'
-import { NONE } from './ring.ts'
+import { NONE, payloadOf } from './ring.ts'
 import { doubles, shared, words } from './seat.ts'
 
 const kept = new Region()
@@ -34,7 +34,7 @@ export class Message implements Parcel {
     this.signature = words[header + Header.SIGNATURE]
     this.fingerprint = words[header + Header.FINGERPRINT]
     this.total = words[header + Header.TOTAL]
-    this.#payloadAt = (header << 2) + Header.BYTES
+    this.#payloadAt = payloadOf(header, length)
     this.cell = length < 0 ? -length : NONE
     this.bytes = length < 0 ? doubles[this.#payloadAt >> 3] : length
     return this

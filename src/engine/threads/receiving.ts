@@ -175,6 +175,10 @@ function agreesPlainly({ data, fingerprint, total }: Receive, message: Message):
   )
 }
 
+export function anyPosted(): boolean {
+  return posted.size > 0
+}
+
 function older(a: Receive | undefined, b: Receive | undefined): Receive | undefined {
   return a === undefined || (b !== undefined && b.order < a.order) ? b : a
 }

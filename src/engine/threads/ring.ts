@@ -4,11 +4,13 @@
 // stamp; the receiver polls for the stamp that its own position implies, so one cache line's trip delivers a short
 // message. An old header never holds that stamp, and the sender clears an old payload that happens to.
 //
-// A receiver that waits for anyone polls only the rings whose bell is set. It clears bells before it looks a last
-// time, and the sender looks at its bell after it stamps, so one of them sees the other.
+// A receiver that waits for anyone polls only the rings whose bell is set, and a sender that finds its bell clear sets
+// it and wakes the receiver. The sender does not wait for its stamp to reach the other core before it looks, since
+// that would stall every send, so a bell that is cleared just then stays clear. `resetBells` therefore looks into
+// every ring, and a waiting rank calls it again and again.
 import { jobSettings } from '../../mca/settings.ts'
 import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
-import { layout, me, myDoor, wake, words } from './seat.ts'
+import { acquire, layout, me, myDoor, release, wake, words } from './seat.ts'
 import { eagerLimit } from './settings.ts'
 
 const RING_BYTES = layout.ringBytes
@@ -18,12 +20,22 @@ const QUARTER = RING_BYTES >> 2
 /** A long message's payload: its size, as a float64. */
 export const LONG_PAYLOAD_BYTES = 8
 /** The longest message whose data travels in the ring. */
-export const EAGER_LIMIT: number = Math.min(jobSettings.get(eagerLimit), QUARTER - Header.BYTES)
+export const EAGER_LIMIT: number = Math.min(jobSettings.get(eagerLimit), QUARTER - LINE_BYTES)
 /** No header is at this word. */
 export const NONE = 0
+const BELL_WORD = Door.BELLS + (me >> 5)
+const BELL_BIT = 1 << me
+
+/**
+ * The byte at which a message's payload starts. One that does not fit beside its header leaves that line alone, which
+ * the receiver is polling and would take back between the two writes.
+ */
+export function payloadOf(header: number, payloadBytes: number): number {
+  return (header << 2) + (payloadBytes <= LINE_BYTES - Header.BYTES ? Header.BYTES : LINE_BYTES)
+}
 
 function footprint(payloadBytes: number): number {
-  return (Header.BYTES + payloadBytes + LINE_BYTES - 1) & -LINE_BYTES
+  return (payloadOf(0, payloadBytes) + payloadBytes + LINE_BYTES - 1) & -LINE_BYTES
 }
 
 /** The position after the message or wrap mark at `position`. */
@@ -43,8 +55,8 @@ export class Outbox {
   readonly #ring: number
   readonly #door: number
   #position = 0
-  /** Where the room ended when the receiver was last asked. */
-  #limit = RING_BYTES
+  /** Up to here the ring was free when the receiver was last asked, and does not wrap. */
+  #limit = 0
 
   constructor(to: number) {
     this.to = to
@@ -59,32 +71,42 @@ export class Outbox {
   /** The word at which to write a message's header, or `NONE` while the ring is full. */
   reserve(payloadBytes: number): number {
     const bytes = footprint(payloadBytes)
-    const untilEnd = RING_BYTES - (this.#position & RING_MASK)
-    // One line more, which `publish` may clear.
-    const needed = (bytes > untilEnd ? untilEnd + bytes : bytes) + LINE_BYTES
-    if (((this.#limit - this.#position) | 0) < needed) {
-      this.#limit = (Atomics.load(words, this.#ring + Ring.CONSUMED) + RING_BYTES) | 0
-      if (((this.#limit - this.#position) | 0) < needed) return NONE
-    }
-    if (bytes > untilEnd) {
-      const mark = headerAt(this.#ring, this.#position)
-      words[mark + Header.LENGTH] = WRAP
-      this.publish(mark)
-    }
+    // One line more than it needs, which `publish` may clear.
+    if (((this.#limit - this.#position) | 0) <= bytes && !this.#makeRoom(bytes)) return NONE
     return headerAt(this.#ring, this.#position)
   }
 
-  publish(header: number): void {
-    const next = after(header, this.#position)
-    const nextStamp = headerAt(this.#ring, next) + Header.STAMP
-    if (words[nextStamp] === next + 1) words[nextStamp] = 0
-    Atomics.store(words, header + Header.STAMP, this.#position + 1)
-    this.#position = next
-    const bell = this.#door + Door.BELLS + (me >> 5)
-    if ((Atomics.load(words, bell) & (1 << me)) === 0) {
-      Atomics.or(words, bell, 1 << me)
-      wake(this.to)
+  #makeRoom(bytes: number): boolean {
+    const free = (Atomics.load(words, this.#ring + Ring.CONSUMED) + RING_BYTES - this.#position) | 0
+    const untilEnd = RING_BYTES - (this.#position & RING_MASK)
+    const skipped = bytes > untilEnd ? untilEnd : 0
+    if (free <= skipped + bytes) return false
+    if (skipped > 0) {
+      const mark = headerAt(this.#ring, this.#position)
+      words[mark + Header.LENGTH] = WRAP
+      this.#stamp(mark, skipped)
     }
+    this.#limit = (this.#position + (skipped > 0 ? free - skipped : Math.min(free, untilEnd))) | 0
+    return true
+  }
+
+  publish(header: number, payloadBytes: number): void {
+    this.#stamp(header, footprint(payloadBytes))
+    if ((acquire(this.#door + BELL_WORD) & BELL_BIT) === 0) this.#ringBell()
+  }
+
+  #stamp(header: number, bytes: number): void {
+    const position = this.#position
+    const next = (position + bytes) | 0
+    const nextStamp = headerAt(this.#ring, next) + Header.STAMP
+    if (words[nextStamp] === (next | 1)) words[nextStamp] = 0
+    release(header + Header.STAMP, position | 1)
+    this.#position = next
+  }
+
+  #ringBell(): void {
+    Atomics.or(words, this.#door + BELL_WORD, BELL_BIT)
+    wake(this.to)
   }
 
   /** The first message that the receiver has not reported consumed and that passes `test`, or `NONE`. */
@@ -114,10 +136,18 @@ export class Inbox {
   /** The next message's header, or `NONE`. */
   peek(): number {
     const header = headerAt(this.#ring, this.#position)
-    if (Atomics.load(words, header + Header.STAMP) !== this.#position + 1) return NONE
+    if (acquire(header + Header.STAMP) !== (this.#position | 1)) return NONE
     if (words[header + Header.LENGTH] !== WRAP) return header
     this.consume(header)
     return this.peek()
+  }
+
+  /** The next header, which may be a wrap mark, if it comes within `polls`; else `NONE`. */
+  watch(polls: number): number {
+    const header = headerAt(this.#ring, this.#position)
+    const stamp = this.#position | 1
+    for (let left = polls; acquire(header + Header.STAMP) !== stamp; left--) if (left === 0) return NONE
+    return header
   }
 
   consume(header: number): void {
@@ -142,22 +172,21 @@ const BELL_WORDS = (layout.size + 31) >> 5
 export function visitRung(visit: (inbox: Inbox) => boolean): boolean {
   let any = false
   for (let word = 0; word < BELL_WORDS; word++) {
-    for (let bits = Atomics.load(words, myDoor + Door.BELLS + word); bits !== 0; bits &= bits - 1) {
+    for (let bits = acquire(myDoor + Door.BELLS + word); bits !== 0; bits &= bits - 1) {
       if (visit(inboxes[(word << 5) + 31 - Math.clz32(bits & -bits)])) any = true
     }
   }
   return any
 }
 
-/** Clears the bells of empty rings, and says whether any ring holds a message. */
-export function silenceBells(): boolean {
-  return visitRung(silence)
-}
-
-function silence(inbox: Inbox): boolean {
-  const bell = myDoor + Door.BELLS + (inbox.from >> 5)
-  Atomics.and(words, bell, ~(1 << inbox.from))
-  if (inbox.peek() === NONE) return false
-  Atomics.or(words, bell, 1 << inbox.from)
-  return true
+/** Leaves just the bells of rings that hold a message set, and says whether there are any. */
+export function resetBells(): boolean {
+  for (let word = 0; word < BELL_WORDS; word++) Atomics.store(words, myDoor + Door.BELLS + word, 0)
+  let any = false
+  for (const inbox of inboxes) {
+    if (inbox.peek() === NONE) continue
+    Atomics.or(words, myDoor + Door.BELLS + (inbox.from >> 5), 1 << inbox.from)
+    any = true
+  }
+  return any
 }

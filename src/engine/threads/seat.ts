@@ -1,4 +1,5 @@
 // This rank's place in its job. These are constants of the module so that V8 compiles them into the hot paths.
+import { availableParallelism } from 'node:os'
 import { workerData } from 'node:worker_threads'
 import { ELEMENTS } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
@@ -18,10 +19,27 @@ export const shared: readonly Region[] = ELEMENTS.map(({ Type, shift }) =>
   new Region().bind(new Type(seat.memory, opened.start, layout.bytes >> shift)),
 )
 
+/** With more ranks than cores, a spin only keeps the awaited rank from running. */
+export const CROWDED: boolean = layout.size > availableParallelism()
+
 export const myDoor: number = layout.door(me)
 
 /** Call it after a store that `rank` may be waiting for. */
 export function wake(rank: number): void {
   const asleep = layout.door(rank) + Door.ASLEEP
   if (Atomics.load(words, asleep) !== 0 && Atomics.exchange(words, asleep, 0) !== 0) Atomics.notify(words, asleep)
+}
+
+/** x86 keeps loads in order, and stores too. There a plain access does the work of these two, at a tenth of the cost. */
+const ORDERED = process.arch === 'x64'
+
+/** Loads a word, before any load that follows. */
+export function acquire(word: number): number {
+  return ORDERED ? words[word] : Atomics.load(words, word)
+}
+
+/** Stores a word, after any store that precedes. A load that follows may still overtake it. */
+export function release(word: number, value: number): void {
+  if (ORDERED) words[word] = value
+  else Atomics.store(words, word, value)
 }

@@ -6,7 +6,7 @@ import { CANCELLED, copyChunks, leavePosted, openCell, POSTED, RELEASED, retireC
 import type { ThreadsContext } from './context.ts'
 import { Header } from './job-memory.ts'
 import { claimOffer } from './offers.ts'
-import { EAGER_LIMIT, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes } from './ring.ts'
+import { EAGER_LIMIT, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes, payloadOf } from './ring.ts'
 import { doubles, layout, me, shared, wake, words } from './seat.ts'
 
 /** How many of the oldest long sends a waiting rank copies on behalf of receivers that are busy. */
@@ -29,9 +29,10 @@ interface Label {
 /** Puts a message in the ring if there is room: its data, or else its `cell`. */
 function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): boolean {
   const { bytes } = data
-  const header = outbox.reserve(cell === NONE ? bytes : LONG_PAYLOAD_BYTES)
+  const payloadBytes = cell === NONE ? bytes | 0 : LONG_PAYLOAD_BYTES
+  const header = outbox.reserve(payloadBytes)
   if (header === NONE) return false
-  const payload = (header << 2) + Header.BYTES
+  const payload = payloadOf(header, payloadBytes)
   if (cell === NONE) copy(shared[data.kind], payload, data, 0, bytes)
   else doubles[payload >> 3] = bytes
   words[header + Header.CONTEXT] = label.id
@@ -40,8 +41,8 @@ function write(outbox: Outbox, label: Label, tag: number, signature: number, dat
   words[header + Header.SIGNATURE] = signature
   words[header + Header.FINGERPRINT] = label.fingerprint
   words[header + Header.TOTAL] = label.total
-  words[header + Header.LENGTH] = cell === NONE ? bytes : -cell
-  outbox.publish(header)
+  words[header + Header.LENGTH] = cell === NONE ? payloadBytes : -cell
+  outbox.publish(header, payloadBytes)
   return true
 }
 

@@ -29,6 +29,10 @@ function account(message: Message, sign: 1 | -1): void {
   if (words[myDoor + Door.FLOODED] !== flooded) words[myDoor + Door.FLOODED] = flooded
 }
 
+export function anyUnexpected(): boolean {
+  return table.size > 0
+}
+
 export function fileUnexpected(message: Message): void {
   const { context, source, tag } = message
   const filed: Filed = { message, links: [] }

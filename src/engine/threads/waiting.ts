@@ -2,28 +2,28 @@
 //
 // To park, a rank sets ASLEEP, clears its bells, and looks at everything a last time. Whoever then changes something
 // that it may wait for calls `wake` afterwards, so either the look sees the change or `wake` sees ASLEEP.
-import { availableParallelism } from 'node:os'
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Goal } from '../engine.ts'
 import { Door } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
-import { silenceBells } from './ring.ts'
-import { layout, me, myDoor, wake, words } from './seat.ts'
+import { resetBells } from './ring.ts'
+import { CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 
-/** With more ranks than cores, a spin only keeps the awaited rank from running. */
-export const CROWDED: boolean = layout.size > availableParallelism()
 const SPINS = CROWDED ? 0 : 150
 /** The fruitless polls after which a rank does work that its peers would do better, were they inside the library. */
 const PATIENCE = CROWDED ? 4 : 200
 /** Waking a parked thread costs tens of microseconds, which is 1% of this. */
 const YIELD_MS = 4
-/** Polling costs a load for each bell that is set, so stale ones are cleared this often. */
-const POLLS_PER_SILENCE = 256
+/** Polling costs a load for each bell that is set, and resetting them a load for each rank. */
+const POLLS_PER_RESET = 256 + 8 * layout.size
+/** A parked rank looks around after the first of these, in case a bell was missed as it parked, and then seldom. */
+const FIRST_NAP_MS = 1
+const NAP_MS = 1000
 const KEEP_ALIVE_MS = 100
 
 const pursued = new Set<Goal>()
-let polls = 0
+let pollsUntilReset = POLLS_PER_RESET
 
 export function pursue(goal: Goal): void {
   pursued.add(goal)
@@ -35,14 +35,17 @@ export function progress(thorough: boolean): boolean {
   if (advanceReceives(thorough)) moved = true
   if (thorough && assistSends()) moved = true
   if (pursued.size > 0) for (const goal of pursued) if (goal.poll()) moved = pursued.delete(goal)
-  if (layout.size > 8 && ++polls % POLLS_PER_SILENCE === 0) silenceBells()
+  if (thorough && --pollsUntilReset === 0) {
+    pollsUntilReset = POLLS_PER_RESET
+    resetBells()
+  }
   return moved
 }
 
 /** Sets ASLEEP, and says whether a last look found nothing to do. */
 function mayPark(reached: () => boolean): boolean {
   Atomics.store(words, myDoor + Door.ASLEEP, 1)
-  return !silenceBells() && !progress(true) && !reached()
+  return !resetBells() && !progress(true) && !reached()
 }
 
 export function wait(goal: Goal): void {
@@ -58,19 +61,21 @@ export function wait(goal: Goal): void {
 }
 
 function park(goal: Goal): void {
-  if (mayPark(() => goal.poll())) Atomics.wait(words, myDoor + Door.ASLEEP, 1)
+  let nap = FIRST_NAP_MS
+  while (mayPark(() => goal.poll()) && Atomics.wait(words, myDoor + Door.ASLEEP, 1, nap) === 'timed-out') nap = NAP_MS
   wake(me)
 }
 
 const watchers = new Map<() => void, Goal>()
 let watcherState: 'off' | 'polling' | 'parked' = 'off'
 let pollUntil = 0
+let napped = false
 
 export function whenReached(goal: Goal, callback: () => void): void {
   if (watchers.size === 0) process.on('beforeExit', keepAlive)
   watchers.set(callback, goal)
   if (watcherState === 'parked') wake(me)
-  else if (watcherState === 'off') startWatching()
+  else if (watcherState === 'off') startWatching(false)
 }
 
 /** A pending `waitAsync` does not keep a thread alive. The event loop is empty here, so the rank is truly blocked. */
@@ -78,9 +83,10 @@ function keepAlive(): void {
   setTimeout(() => {}, KEEP_ALIVE_MS)
 }
 
-function startWatching(): void {
+function startWatching(afterNap: boolean): void {
   watcherState = 'polling'
-  pollUntil = performance.now() + YIELD_MS
+  napped = afterNap
+  pollUntil = afterNap ? 0 : performance.now() + YIELD_MS
   setImmediate(watch)
 }
 
@@ -93,7 +99,10 @@ function callReached(): boolean {
 /** As `wait`, with a turn of the event loop between polls. */
 function watch(): void {
   const moved = callReached() || progress(true)
-  if (moved) pollUntil = performance.now() + YIELD_MS
+  if (moved) {
+    pollUntil = performance.now() + YIELD_MS
+    napped = false
+  }
   if (watchers.size === 0) {
     watcherState = 'off'
     process.off('beforeExit', keepAlive)
@@ -102,6 +111,7 @@ function watch(): void {
     setImmediate(watch)
   } else {
     watcherState = 'parked'
-    Promise.resolve(Atomics.waitAsync(words, myDoor + Door.ASLEEP, 1).value).then(startWatching)
+    const nap = Atomics.waitAsync(words, myDoor + Door.ASLEEP, 1, napped ? NAP_MS : FIRST_NAP_MS)
+    Promise.resolve(nap.value).then((outcome) => startWatching(outcome === 'timed-out'))
   }
 }

@@ -14,8 +14,8 @@
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Context } from '../engine.ts'
 import type { Lock } from '../window.ts'
-import { me, wake } from './seat.ts'
-import { CROWDED, wait } from './waiting.ts'
+import { CROWDED, me, wake } from './seat.ts'
+import { wait } from './waiting.ts'
 
 /** Int32 words that any rank writes, with 128 bytes between those that are used apart. */
 const NEXT = 32
