@@ -85,10 +85,15 @@ export function byteLengthOf(array: TypedArray): number {
   return byteLengthGetter.call(array)
 }
 
-/** One function with a case for each kind, so that each case sees a single type of array. */
+/**
+ * One function with a case for each kind, so that each case sees a single type of array. Each has variables of its
+ * own, since V8 keeps one record of types for all reads of a variable's property.
+ */
 function byKind<T>(parameters: string, body: (element: Element) => string): T {
-  const cases = ELEMENTS.map((element, kind) => `case ${kind}: { ${body(element)} }`)
-  return specialize('by kind', `(kind, ${parameters}) => { switch (kind) { ${cases.join('\n')} } }`)
+  const given = parameters.replace(/\w+/g, '$&Given')
+  const own = parameters.replace(/\w+/g, '$& = $&Given')
+  const cases = ELEMENTS.map((element, kind) => `case ${kind}: { const ${own}; ${body(element)} }`)
+  return specialize('by kind', `(kind, ${given}) => { switch (kind) { ${cases.join('\n')} } }`)
 }
 
 /** Copies by element. Returns false on meeting a NaN, whose payload a float load may change. */

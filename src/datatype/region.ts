@@ -21,7 +21,7 @@ import { checkAttached, isDetached, layoutOf } from './view.ts'
 
 /** Up to this many elements a loop beats `set`, and up to this many a call to C. */
 const FEW_ELEMENTS = 12
-const LOOP_ELEMENTS = 48
+const LOOP_ELEMENTS = 80
 
 /** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
 const SMALL_ARRAY_BYTES = 1024
