@@ -25,6 +25,8 @@ export const Door = {
   BELLS: 2,
   /** Owner: the offers in use all lie below this index. */
   OFFERS_END: 64,
+  /** Owner: one more than the core on which it last met another thread; 0 if unknown. */
+  CORE: 65,
   BYTES: 3 * PAD_BYTES,
 } as const
 

@@ -2,8 +2,8 @@
 //
 // To park, a rank sets ASLEEP, clears its bells, and looks at everything a last time. Whoever then changes something
 // that it may wait for calls `wake` afterwards, so either the look sees the change or `wake` sees ASLEEP.
-import { yieldCore } from '../../datatype/libc.ts'
 import type { Goal } from '../engine.ts'
+import { giveWay, pollingTime } from './cores.ts'
 import { Door } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
 import { resetBells } from './ring.ts'
@@ -13,8 +13,6 @@ import { assistSends, flushBacklogs } from './sending.ts'
 const SPINS = CROWDED ? 0 : 150
 /** The fruitless polls after which a rank does work that its peers would do better, were they inside the library. */
 const PATIENCE = CROWDED ? 4 : 200
-/** Waking a parked thread costs tens of microseconds, which is 1% of this. */
-const YIELD_MS = 4
 /** Polling costs a load for each bell that is set, and resetting them a load for each rank. */
 const POLLS_PER_RESET = 256 + 8 * layout.size
 /** A parked rank looks around after the first of these, in case a bell was missed as it parked, and then seldom. */
@@ -49,14 +47,18 @@ function mayPark(reached: () => boolean): boolean {
 }
 
 export function wait(goal: Goal): void {
+  let now = 0
   let parkAt = 0
   for (let idle = 0; !goal.poll(); idle++) {
     if (progress(idle >= PATIENCE)) idle = -1
-    else if (idle < SPINS) continue
-    else if (idle <= SPINS + PATIENCE || performance.now() < parkAt) {
-      if (idle === SPINS + PATIENCE) parkAt = performance.now() + YIELD_MS
-      yieldCore()
-    } else park(goal)
+    else if (idle >= SPINS) {
+      if (idle === SPINS) {
+        now = performance.now()
+        parkAt = now + pollingTime(now)
+      }
+      if (now < parkAt) now = giveWay(now)
+      else park(goal)
+    }
   }
 }
 
@@ -83,10 +85,15 @@ function keepAlive(): void {
   setTimeout(() => {}, KEEP_ALIVE_MS)
 }
 
+function pollingEnd(): number {
+  const now = performance.now()
+  return now + pollingTime(now)
+}
+
 function startWatching(afterNap: boolean): void {
   watcherState = 'polling'
   napped = afterNap
-  pollUntil = afterNap ? 0 : performance.now() + YIELD_MS
+  pollUntil = afterNap ? 0 : pollingEnd()
   setImmediate(watch)
 }
 
@@ -100,14 +107,14 @@ function callReached(): boolean {
 function watch(): void {
   const moved = callReached() || progress(true)
   if (moved) {
-    pollUntil = performance.now() + YIELD_MS
+    pollUntil = pollingEnd()
     napped = false
   }
   if (watchers.size === 0) {
     watcherState = 'off'
     process.off('beforeExit', keepAlive)
   } else if (moved || performance.now() < pollUntil || !mayPark(callReached)) {
-    if (CROWDED && !moved) yieldCore()
+    if (!moved) giveWay(performance.now())
     setImmediate(watch)
   } else {
     watcherState = 'parked'
