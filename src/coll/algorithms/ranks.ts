@@ -13,7 +13,9 @@ export function isPowerOfTwo(value: number): boolean {
 
 /** 0, 1, … count − 1. */
 export function range(count: number): number[] {
-  return Array.from({ length: count }, (_, index) => index)
+  const numbers: number[] = []
+  for (let number = 0; number < count; number++) numbers.push(number)
+  return numbers
 }
 
 /** Every rank but one, going round the ring from it. */

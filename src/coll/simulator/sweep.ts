@@ -1,3 +1,4 @@
+import { BYTES } from '../../datatype/element.ts'
 import { MpiError } from '../../errors.ts'
 import { NUMBER_TYPES } from '../../op/item-type.ts'
 import { Op } from '../../op/op.ts'
@@ -14,6 +15,10 @@ export interface Trial {
   readonly size: number
   readonly parameters: Parameters
 }
+
+// Only their properties matter. Items of two bytes show up an algorithm that cuts one.
+const COMMUTING = Op.create(() => {}, { commutative: true, itemLength: 2 })
+const ORDERED = Op.create(() => {}, { itemLength: 2 })
 
 /** Last block first, with a gap after each. */
 function backwards(sizes: readonly number[], gap: number): number[] {
@@ -36,12 +41,7 @@ export function trialsOf(collective: Collective, size: number): Trial[] {
       for (const commutative of reduces ? [true, false] : [true]) {
         const seed = hash(size, trials.length)
         const pick = <T>(salt: number, options: T[]): T => options[hash(seed, salt) % options.length]
-        const reducer = reduces
-          ? reducerOf(
-              Op.create(() => {}, { commutative, itemLength: 2 }),
-              NUMBER_TYPES[0],
-            )
-          : undefined
+        const reducer = reduces ? reducerOf(commutative ? COMMUTING : ORDERED, NUMBER_TYPES[BYTES]) : undefined
         const unit = reducer?.itemBytes ?? 1
         // In place, an alltoall receives from a rank as much as it sends to it.
         const blockBytes = (from: number, to: number): number =>
