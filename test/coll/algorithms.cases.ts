@@ -30,7 +30,8 @@ function runsEach(collective) {
   eachAlgorithm(collective, 2000, (comm, algorithm) => {
     const { component, reason, ...chosen } = exercise(comm, collective, { count: size + 1103, root: roots.at(-1) })
     assert.equal(component, 'tuned')
-    if (chosen.algorithm !== algorithm) assert.match(reason, new RegExp(`${algorithm} needs .*, so ${chosen.algorithm} runs`))
+    if (chosen.algorithm !== algorithm)
+      assert.match(reason, new RegExp(`${algorithm} needs .*, so ${chosen.algorithm} runs`))
     for (const [index, form] of forms.entries()) {
       exercise(comm, collective, { form, count: size + 1, inPlace: true, root: roots[index % roots.length] })
       for (const root of isReduction(collective) ? roots : [])
@@ -65,9 +66,15 @@ export const cases = {
       eachAlgorithm('bcast', segmentSize, (comm) => {
         const step = rank % 3 === 1 ? 2 : 1
         const data = rank === 0 ? expected.slice() : new Int32Array(70 * step)
-        const layouts = [() => view(data, Datatype.contiguous(10, INT32), 7), () => view(data, Datatype.vector(70, 1, 2, INT32))]
+        const layouts = [
+          () => view(data, Datatype.contiguous(10, INT32), 7),
+          () => view(data, Datatype.vector(70, 1, 2, INT32)),
+        ]
         comm.bcast(rank === 0 || step === 2 ? layouts[step - 1]() : data)
-        assert.deepEqual(data.filter((_, at) => at % step === 0), expected)
+        assert.deepEqual(
+          data.filter((_, at) => at % step === 0),
+          expected,
+        )
       })
     }
   },

@@ -58,7 +58,9 @@ describe.for(Object.entries(ALGORITHMS))('%s', ([collective, entries]) => {
 })
 
 test("ids and names are Open MPI's", () => {
-  const names = Object.entries(ALGORITHMS).map(([collective, all]) => `${collective}: ${all.map(({ name }) => name).join(' ')}`)
+  const names = Object.entries(ALGORITHMS).map(
+    ([collective, all]) => `${collective}: ${all.map(({ name }) => name).join(' ')}`,
+  )
   expect(names).toEqual([
     'allgather: linear bruck recursive_doubling ring neighbor two_proc sparbit direct-messaging',
     'allgatherv: default bruck ring neighbor two_proc sparbit',
@@ -90,7 +92,8 @@ test.for([
   ['bcast', 'scatter_allgather', { bytes: 7, unit: 1 }, 'basic_linear', 'byte'],
 ])('%s %s gives way where %j', ([collective, name, changes, fallback, why]) => {
   const situation = { size: 8, bytes: 8192, unit: 8, commutative: true }
-  const resolved = (more) => resolve(collective, findAlgorithm(collective, name), { ...situation, ...more }, { segmentSize: 1024 })
+  const resolved = (more) =>
+    resolve(collective, findAlgorithm(collective, name), { ...situation, ...more }, { segmentSize: 1024 })
   expect(resolved(changes).entry.name).toBe(fallback)
   expect(resolved(changes).reason).toMatch(new RegExp(`${name} needs .*${why}.*, so ${fallback} runs`))
   if (name !== 'two_proc') expect(resolved({}).entry.name).toBe(name)
@@ -149,14 +152,16 @@ describe('components', () => {
     for (const size of sizes) expect(simulateStack(coll, size)).toContain(coll.split(',')[0])
   })
 
-  test.for([
-    [0, 0, 1],
-    [0, 1, 1, 1, 2, 2],
-    [0, 1, 0, 1, 0],
-    [3, 3, 1, 2, 3, 1, 0, 0, 2, 3, 3],
-    range(30).map((rank) => Math.floor(rank / 7)),
-    range(33).map((rank) => rank % 9),
-  ].map((hosts) => ({ hosts })))('hierarch is right on the hosts $hosts', TIMEOUT, ({ hosts }) => {
+  test.for(
+    [
+      [0, 0, 1],
+      [0, 1, 1, 1, 2, 2],
+      [0, 1, 0, 1, 0],
+      [3, 3, 1, 2, 3, 1, 0, 0, 2, 3, 3],
+      range(30).map((rank) => Math.floor(rank / 7)),
+      range(33).map((rank) => rank % 9),
+    ].map((hosts) => ({ hosts })),
+  )('hierarch is right on the hosts $hosts', TIMEOUT, ({ hosts }) => {
     expect(simulateStack('hierarch,basic', hosts.length, hosts)).toContain('hierarch')
   })
 })

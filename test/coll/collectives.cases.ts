@@ -24,7 +24,8 @@ function inEveryForm(collective) {
     const run = (options) => exercise(comm, collective, { root: hasRoot(collective) ? root++ % size : 0, ...options })
     for (const form of FORMS) for (const options of [{ count: 0 }, {}, { inPlace: true }]) run({ form, ...options })
     // Long enough to pass the sizes at which engines and components change their ways.
-    for (const options of [{}, { inPlace: true }, { form: 'persistent', inPlace: size % 2 === 0 }]) run({ count: 2100, ...options })
+    for (const options of [{}, { inPlace: true }, { form: 'persistent', inPlace: size % 2 === 0 }])
+      run({ count: 2100, ...options })
   })
 }
 

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict'
 import { blocks, IN_PLACE, Op, SUM } from 'tsmpi'
 
 export const FORMS = ['blocking', 'nonblocking', 'persistent']
-export const COLLECTIVES = `allgather allgatherv allreduce alltoall alltoallv alltoallw barrier bcast exscan gather gatherv
+export const COLLECTIVES =
+  `allgather allgatherv allreduce alltoall alltoallv alltoallw barrier bcast exscan gather gatherv
   reduce reduceScatter reduceScatterBlock scan scatter scatterv`.split(/\s+/)
 
 /** An item is a 2×2 matrix of int32. */

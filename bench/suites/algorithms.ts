@@ -1,0 +1,54 @@
+import { fileURLToPath } from 'node:url'
+import { mca } from 'tsmpi'
+import { cPeer, tsmpi } from '../harness/contestants.ts'
+import { type Cell, KiB, MiB, type Suite, type Target } from '../harness/suite.ts'
+import { collectiveWorks } from '../works/calls/collectives.ts'
+
+/** Open MPI 5 does not have these. */
+const NEWER = ['allgather direct-messaging', 'allreduce allgather_reduce', 'reduce knomial']
+
+const algorithms = mca.list().flatMap(({ name: setting, values = [] }) => {
+  const work = /^coll_tuned_(\w+)_algorithm$/.exec(setting)?.[1].replace(/_(.)/g, (_, letter) => letter.toUpperCase())
+  const all = values.map((label, id) => ({ work: work ?? '', label, id, setting }))
+  return all.filter(({ label, id }) => work && id > 0 && !NEWER.includes(`${work} ${label}`))
+})
+
+/** One job forces one id on every collective that has it, so that a few jobs serve all cells. */
+function forcing(wanted: number): Pick<Cell, 'product' | 'peers'> {
+  const settings = algorithms.filter(({ id }) => id === wanted).map(({ setting }) => [setting, String(wanted)])
+  settings.push(['coll_tuned_use_dynamic_rules', '1'])
+  const env = Object.fromEntries(settings.map(([name, value]) => [`OMPI_MCA_${name}`, value]))
+  return { product: tsmpi({ env }), peers: [cPeer('Open MPI', 'calls', { env })] }
+}
+
+const forced: Cell[] = algorithms.flatMap(({ work, label, id }) =>
+  (work === 'barrier' ? [0] : [8, 64 * KiB, 4 * MiB]).map((size) => ({ work, label, size, ...forcing(id) })),
+)
+
+const RULED = 'under a rules file'
+const rulesFile = fileURLToPath(new URL('../probes/allreduce.rules', import.meta.url))
+const ruled: Cell = {
+  work: 'allreduce',
+  size: 8,
+  label: RULED,
+  product: tsmpi({ mca: { coll_tuned_dynamic_rules_filename: rulesFile } }),
+  peers: [tsmpi({ name: 'no rules file' })],
+}
+
+const asFast = ({ work, label }: (typeof algorithms)[number]): Target => ({
+  label: `${work} ${label}`,
+  where: (cell) => cell.work === work && cell.label === label,
+  mean: 1,
+})
+
+export default {
+  title: 'Each collective algorithm, against the same one forced in Open MPI',
+  works: collectiveWorks,
+  cells: [...forced, ruled],
+  targets: [
+    ...algorithms.map(asFast),
+    { label: 'A rules file adds under 5% to an allreduce of 8 B', where: ({ label }) => label === RULED, floor: 0.95 },
+  ],
+  rounds: 3,
+  milliseconds: 4,
+} satisfies Suite

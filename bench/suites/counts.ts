@@ -1,0 +1,68 @@
+// What the default choices cost on more cores than there are to time, counted from their schedules.
+import { range } from '../../src/coll/algorithms/ranks.ts'
+import type { Collective } from '../../src/coll/call.ts'
+import { callFor, isReduction } from '../../src/coll/call-for.ts'
+import { schedulesOf } from '../../src/coll/explain.ts'
+import { play } from '../../src/coll/play.ts'
+import type { Schedule, Step } from '../../src/coll/schedule.ts'
+import { stackComponents } from '../../src/coll/selection.ts'
+import { Settings } from '../../src/mca/settings.ts'
+import { typeNamed } from '../../src/op/item-type.ts'
+import { SUM } from '../../src/op/op.ts'
+import { reducerOf } from '../../src/op/reducer.ts'
+import { type Figure, MiB, type Suite } from '../harness/suite.ts'
+
+const COUNTED: Collective[] = ['bcast', 'reduce', 'allreduce', 'scan', 'gather', 'allgather', 'alltoall']
+const RANKS = [16, 128, 1024]
+const LINE_BYTES = 64
+const LONG = 8 * MiB
+
+/** The threads engine's choice, or the one beneath `sm` where that has no schedule to count. */
+function chosen(collective: Collective, size: number, bytes: number) {
+  const reducer = isReduction(collective) ? reducerOf(SUM, typeNamed('float64')) : undefined
+  const call = callFor({ collective, bytes, reducer }, size)
+  const [top, beneath] = [true, false].map((sharesMemory) =>
+    stackComponents({ size, settings: new Settings(), sharesMemory })(call),
+  )
+  const choice = top.build ? top : beneath
+  return { name: `${choice.component} ${choice.algorithm}`, scheduleOn: schedulesOf(choice, call, size) }
+}
+
+function busiest(schedules: Schedule[], cost: (step: Step) => number): number {
+  return Math.max(...schedules.map(({ rounds }) => rounds.flat().reduce((sum, step) => sum + cost(step), 0)))
+}
+
+function roundsOf(schedules: Schedule[]): number {
+  let last = 0
+  play(schedules, { transfer: ({ round }) => (last = round) })
+  return last
+}
+
+const messages = (step: Step): number => Number('peer' in step)
+const sharedLines = (step: Step): number => ('peer' in step ? Math.max(1, Math.ceil(step.piece.bytes / LINE_BYTES)) : 0)
+const bytesTouched = (step: Step): number => ('peer' in step ? step.piece : step.to).bytes
+
+function figuresOf(collective: Collective, size: number): Figure[] {
+  const figure = (bytes: number, what: string, unit: string, count: (schedules: Schedule[]) => number): Figure => {
+    const { name, scheduleOn } = chosen(collective, size, bytes)
+    const label = `${collective} on ${size} ranks, ${what} (${name})`
+    return { work: collective, label, unit, measure: async () => count(range(size).map(scheduleOn)) }
+  }
+  const long = /gather|alltoall/.test(collective) ? LONG / size : LONG
+  return [
+    figure(8, '8 B: longest chain', 'rounds', roundsOf),
+    figure(8, "8 B: busiest rank's steps", 'messages', (all) => busiest(all, messages)),
+    figure(8, "8 B: busiest rank's shared data", 'cache lines', (all) => busiest(all, sharedLines)),
+    figure(
+      long,
+      '8 MiB in all: moved or reduced by the busiest rank',
+      'MiB',
+      (all) => busiest(all, bytesTouched) / MiB,
+    ),
+  ]
+}
+
+export default {
+  title: 'Many cores, counted from the schedules',
+  figures: COUNTED.flatMap((collective) => RANKS.flatMap((size) => figuresOf(collective, size))),
+} satisfies Suite
