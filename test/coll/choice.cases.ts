@@ -125,7 +125,7 @@ export const cases = {
 
   'lists and priorities choose among the components'() {
     const componentWith = (settings, collective = 'bcast') => {
-      let component
+      let component = ''
       configured(settings, (comm) => {
         component = exercise(comm, collective).component
       })
