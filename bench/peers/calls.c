@@ -55,7 +55,7 @@ static void free_requests(void) {
 }
 
 static int from_root(long i) { return !read || result[0] == i; }
-static int from_each(long i) { return !read || (result[0] == i && result[read - LINE] == i + 1); }
+static int from_each(long i) { return !read || (result[0] == i && result[read - (read < LINE ? 1 : LINE)] == i + 1); }
 static int from_partner(long i) { return result[0] == i + partner; }
 static int from_self(long i) { return result[0] == i + rank; }
 static int summed(long i) { return !read || result[0] == 2 * i + 1; }

@@ -24,7 +24,7 @@ enum { LINE = 8 };
 static volatile double sink;
 
 static inline void rewrite(double *array, long count, double value) {
-  for (long i = 0; i < count; i += LINE) array[i] = value;
+  for (long i = 0; i < count; i += count < LINE ? 1 : LINE) array[i] = value;
 }
 
 static inline void consume(const double *array, long count) {

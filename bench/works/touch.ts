@@ -6,7 +6,8 @@ const LINE = 8
 const sink = new Float64Array(1)
 
 export function rewrite(array: Float64Array, value: number, start = 0, end = array.length): void {
-  for (let i = start; i < end; i += LINE) array[i] = value
+  const step = end - start < LINE ? 1 : LINE
+  for (let i = start; i < end; i += step) array[i] = value
 }
 
 export function consume(array: Float64Array): void {

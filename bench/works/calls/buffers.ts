@@ -30,7 +30,7 @@ export function verifierOf({ read, sources }: Touches): Loop['verify'] {
   return (iteration) => {
     const sum = (ranks: readonly number[]): number => ranks.reduce((total, rank) => total + iteration + rank, 0)
     equal(read[0], sum(first))
-    equal(read[read.length - 8], sum(last))
+    equal(read.at(read.length < 8 ? -1 : -8), sum(last))
   }
 }
 
