@@ -65,10 +65,13 @@ export function tsmpi(options: TsmpiOptions = {}): Contestant {
   })
 }
 
-/** One of the suite's `works` in a plain Node process: a JavaScript loop, `postMessage`, another library. */
+/**
+ * One of the suite's `works` in a plain Node process: a JavaScript loop, `postMessage`, another library. It goes without
+ * tsx's CommonJS hook, which detaches a buffer, after which V8 runs every typed-array loop at half speed.
+ */
 export function plainNode(name: string, options: Options = {}): Contestant {
   return contestant(name, { ...options, ranks: 1 }, (_, suiteFile) => ({
-    command: [process.execPath, '--import', 'tsx', join(import.meta.dirname, 'on-node.ts'), suiteFile],
+    command: [process.execPath, '--import', 'tsx/esm', join(import.meta.dirname, 'on-node.ts'), suiteFile],
   }))
 }
 
