@@ -1,5 +1,5 @@
 // When to use an accelerator, and what to do when it fails. A `Device` supplies only the calls to its driver.
-import { setElements, type TypedArray } from '../datatype/element.ts'
+import { kindOf, setElements, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import { current } from '../errors.ts'
 import { InputError, quote } from '../mca/input.ts'
@@ -75,6 +75,16 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
     }
   }
 
+  function measure(pair: OpPair, type: ItemType, host: Reduce): number {
+    let least = NEVER
+    attempt(pair, (device) => {
+      least = breakEvenBytes(device, pair, type, host)
+      const verdict = least === NEVER ? 'does not pay' : `pays from ${least} bytes`
+      note(`${name} ${verdict} for ${pair.op.name} on ${pair.type}`)
+    })
+    return least
+  }
+
   return {
     name,
     priority,
@@ -88,28 +98,15 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
         minBytes: threshold ?? LEAST_MEASURED_BYTES,
         reduce(operands) {
           untilMeasured -= operands.bytes
-          if (threshold === undefined && (untilMeasured < 0 || rehearsal.underway)) {
-            threshold = NEVER
-            attempt(pair, (device) => {
-              threshold = breakEvenBytes(device, pair, type, beneath)
-              measuredThresholds.set(minBytes.name, threshold)
-              note(
-                `${name} ${threshold === NEVER ? 'does not pay' : `pays from ${threshold} bytes`} for ${pair.op.name} on ${pair.type}`,
-              )
-            })
-          }
+          if (untilMeasured < 0 || rehearsal.underway) threshold ??= measure(pair, type, beneath)
           if (operands.bytes < (threshold ?? NEVER)) return beneath(operands)
           let done = 0
-          attempt(pair, (device) =>
-            offloaded(
-              device,
-              type,
-              (count) => device.compute(pair, count),
-              (bytes) => {
-                done += bytes
-              },
-            )(operands),
-          )
+          attempt(pair, (device) => {
+            operands.forEachChunk((left, right, out) => {
+              roundTrip(device, pair, left, right, out)
+              done += out.byteLength
+            }, DEVICE_CHUNK_BYTES)
+          })
           if (done < operands.bytes) beneath(operands.slice(done))
         },
       }
@@ -131,35 +128,36 @@ function listsThisRank(setting: Setting<string>, settings: Settings): boolean {
 /** Results arrive here first: `out` may be an operand, which a download that fails halfway must not spoil. */
 const landings: TypedArray[] = []
 
-function offloaded(
+/** Sends one chunk through the device. Without a pair it makes only the copies. */
+function roundTrip(
   device: Device,
-  { kind }: ItemType,
-  compute: (count: number) => void,
-  onChunk?: (bytes: number) => void,
-): Reduce {
-  return (operands) =>
-    operands.forEachChunk((left, right, out) => {
-      landings[kind] ??= Region.allocate(DEVICE_CHUNK_BYTES, kind).array as TypedArray
-      const result = landings[kind].subarray(0, out.length)
-      device.upload(left, right)
-      compute(out.length)
-      device.download(result)
-      setElements(kind, out, 0, result)
-      onChunk?.(out.byteLength)
-    }, DEVICE_CHUNK_BYTES)
+  pair: OpPair | undefined,
+  left: TypedArray,
+  right: TypedArray,
+  out: TypedArray,
+): void {
+  const kind = kindOf(out)
+  landings[kind] ??= Region.allocate(DEVICE_CHUNK_BYTES, kind).array as TypedArray
+  const result = landings[kind].subarray(0, out.length)
+  device.upload(left, right)
+  if (pair) device.compute(pair, out.length)
+  device.download(result)
+  setElements(kind, out, 0, result)
 }
 
 /** The least size from which the device is clearly faster than `host`, copies included. */
 function breakEvenBytes(device: Device, pair: OpPair, type: ItemType, host: Reduce): number {
-  const copiesAlone = offloaded(device, type, () => {})
-  const whole = offloaded(device, type, (count) => device.compute(pair, count))
   const sample = sampleOperands(type, MEASURED_BYTES[0])
   let least = NEVER
   for (const bytes of MEASURED_BYTES) {
     const operands = sample.slice(0, bytes)
     const limit = CLEAR_GAIN * bestSeconds(() => host(operands))
+    const loses = (computed?: OpPair): boolean =>
+      bestSeconds(() =>
+        operands.forEachChunk((...chunk) => roundTrip(device, computed, ...chunk), DEVICE_CHUNK_BYTES),
+      ) > limit
     // Compiling a kernel is slow, and pointless if the copies already lose.
-    if ([copiesAlone, whole].some((reduce) => bestSeconds(() => reduce(operands)) > limit)) break
+    if (loses() || loses(pair)) break
     least = bytes
   }
   return least

@@ -86,3 +86,11 @@ test.for(PAIRS.filter(([op]) => op === 'SUM'))(
     checkPair(await load(), op, type, { runs: 10, longest: 80_000 / ARRAYS[type].BYTES_PER_ELEMENT })
   },
 )
+
+test.for(['int32', 'float64'])('the default stack sums %s beyond the cache', async (type) => {
+  const { reduceLocal, SUM } = await load()
+  const input = new ARRAYS[type](2_200_003).map((_, i) => i)
+  const inout = input.slice()
+  reduceLocal(input, inout, SUM)
+  expect(inout.every((value, i) => value === 2 * i)).toBe(true)
+})

@@ -3,7 +3,7 @@ import type { OpComponent } from '../../component.ts'
 import { type ItemType, isFloat, typeNamed } from '../../item-type.ts'
 import { MAX, MIN, type Op, PROD } from '../../op.ts'
 import type { Operands } from '../../operands.ts'
-import { openWorkspace, type SimdKernel } from './workspace.ts'
+import { BEYOND_CACHE_BYTES, openWorkspace, type SimdKernel } from './workspace.ts'
 
 const minBytes = declareSetting('op_simd_min_bytes', {
   type: 'integer',
@@ -11,8 +11,6 @@ const minBytes = declareSetting('op_simd_min_bytes', {
   min: -1,
   help: 'The smallest reduction that simd takes; -1 for the size from which it wins, by operation and type',
 })
-
-const BEYOND_CACHE_BYTES = 8 << 20
 
 /** The copies are repaid by the elements that share a vector, or by arithmetic that is slow one at a time. */
 function breakEvenBytes(op: Op, { form, kind, bytes, fields }: ItemType): number {
