@@ -6,6 +6,8 @@ import { CLI } from '../harness/paths.ts'
 import type { Cell, Suite } from '../harness/suite.ts'
 
 const RANKS = 4
+/** Given extra certificates, Node 20 parses all that it trusts whenever it starts, whatever it runs. */
+const PLAIN_NODE = { NODE_EXTRA_CA_CERTS: '' }
 const probe = (name: string): string => join(import.meta.dirname, '../probes', name)
 
 const mpirun = wholeCommand('Open MPI', () => {
@@ -20,7 +22,7 @@ const startUp = (label: string, program: string): Cell => ({
   label,
   size: 0,
   ranks: RANKS,
-  product: wholeCommand('tsmpi', () => ({ command: [process.execPath, CLI, 'run', '-n', `${RANKS}`, probe(program)] })),
+  product: wholeCommand('tsmpi', () => ({ command: [process.execPath, CLI, 'run', '-n', `${RANKS}`, probe(program)], env: PLAIN_NODE })),
   peers: [mpirun],
 })
 

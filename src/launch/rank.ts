@@ -1,6 +1,8 @@
 // The life of one rank, on either engine.
 import { EventEmitter } from 'node:events'
-import { MpiError } from '../errors.ts'
+import { Region } from '../datatype/region.ts'
+import type { Context } from '../engine/engine.ts'
+import { current, MpiError } from '../errors.ts'
 import { settleSettings } from '../mca/job.ts'
 import { engine } from '../mpi/world.ts'
 import { exitFailure, type Failure, thrownFailure } from './failure.ts'
@@ -50,6 +52,16 @@ function interceptExit(end: (drained: boolean) => never, fail: (error: unknown) 
     event === 'exit' ? exit(true) : emit(event, ...args)) as typeof process.emit
 }
 
+/** A barrier that no tool sees. */
+function meet(context: Context): void {
+  const { rank, members } = context
+  const nothing = new Region()
+  for (let distance = 1; distance < members.length; distance *= 2) {
+    const [next, previous] = [distance, members.length - distance].map((step) => (rank + step) % members.length)
+    context.sendrecv(nothing, next, 0, nothing, previous, 0)
+  }
+}
+
 /** Runs the program, and turns every way that it can end into `link.leave` or `link.fail`. */
 export function runRank(spec: JobSpec, link: Link): void {
   const { rank } = engine.world
@@ -84,11 +96,17 @@ export function runRank(spec: JobSpec, link: Link): void {
   }
 
   async function servePool({ nextOrder, answer }: Caller): Promise<void> {
+    const ranks = engine.world.dup()
+    ranks.name = 'the pool'
     const main = await loadProgram(spec)
     if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
     answer(result)
     for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {
-      answer(encode(await main(decode(order.data)), "The program's result"))
+      result = encode(await main(decode(order.data)), "The program's result")
+      // An idle rank could serve no peer, and one that waited for it in vain would not count as deadlocked.
+      current.call = 'the end of the job'
+      meet(ranks)
+      answer(result)
     }
     working = false
     process.exit()

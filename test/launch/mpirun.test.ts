@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { describe, expect, test, vi } from 'vitest'
+import { HOSTS, twoHosts } from '../support/hosts.ts'
 import { installations, isSelected, MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
 import { CLI, printed, processesMarked, run, scratchProject, sortedLines, start, tsmpi } from '../support/jobs.ts'
 
@@ -20,7 +21,9 @@ test('without an mpirun, the native engine says what to install', async () => {
   expect([status, stderr]).toEqual([2, expect.stringContaining('apt install')])
 })
 
-describe.each(oneOfEachFamily)('$name', ({ env, mpirun, family }) => {
+describe.each(oneOfEachFamily)('$name', (installation) => {
+  const { env, mpirun, family } = installation
+
   test('a hostfile implies the native engine, and the ranks get their arguments and variables', async () => {
     const hosts = file(`${family}-hosts`, family === 'openmpi' ? 'localhost slots=2\n' : 'localhost:2\n')
     const { status, stdout } = await tsmpi(['run', '--hostfile', hosts, '-x', 'GIVEN=yes', hello, ':', '-n'], { env })
@@ -42,6 +45,22 @@ describe.each(oneOfEachFamily)('$name', ({ env, mpirun, family }) => {
     const outcome = await tsmpi(['run', '-n', '2', '--host', 'localhost:2', path], { env, input: 'this' })
     const stderr = expect.stringContaining('rank 0: aborted the job with status 42')
     expect(outcome).toEqual({ status: 42, stdout: expect.stringContaining('read this\n'), stderr })
+  })
+
+  test('launch gets results, output and errors from another host', async (context) => {
+    const hosts = await twoHosts(context)
+    const job = program(`import { processorName } from 'tsmpi'
+      export default (fail) => {
+        if (fail && world.rank === 1) throw new RangeError('far away')
+        if (world.rank === 1) console.log('printed')
+        return processorName() + process.env.GIVEN
+      }`)
+    const caller = program(`import { launch } from 'tsmpi'
+      const options = { host: '${HOSTS}', ranks: 2, env: { GIVEN: '!' } }
+      console.log(...(await launch(process.argv[2], options)))
+      await launch(process.argv[2], { ...options, data: true }).catch((error) => console.log(error.message))`)
+    const { status, stdout } = await hosts.run(installation, process.execPath, [caller, job])
+    expect([status, sortedLines(stdout)]).toEqual([0, ['node1! node2!', 'printed', 'rank 1: RangeError: far away']])
   })
 
   test.runIf(process.platform === 'linux')('the ranks die with the command', async () => {
