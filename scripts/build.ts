@@ -38,7 +38,14 @@ const { output } = await build({
   platform: 'node',
   plugins: [{ name: 'bind-imports-once', renderChunk: bindImportsOnce }],
   external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
-  output: { dir: 'dist', format: 'cjs', strict: true, entryFileNames: '[name].cjs', chunkFileNames: '[name].cjs' },
+  output: {
+    dir: 'dist',
+    format: 'cjs',
+    strict: true,
+    comments: false,
+    entryFileNames: '[name].cjs',
+    chunkFileNames: '[name].cjs',
+  },
 })
 chmodSync('dist/cli.cjs', 0o755)
 

@@ -22,7 +22,10 @@ const startUp = (label: string, program: string): Cell => ({
   label,
   size: 0,
   ranks: RANKS,
-  product: wholeCommand('tsmpi', () => ({ command: [process.execPath, CLI, 'run', '-n', `${RANKS}`, probe(program)], env: PLAIN_NODE })),
+  product: wholeCommand('tsmpi', () => ({
+    command: [process.execPath, CLI, 'run', '-n', `${RANKS}`, probe(program)],
+    env: PLAIN_NODE,
+  })),
   peers: [mpirun],
 })
 
