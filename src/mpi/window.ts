@@ -27,11 +27,14 @@ const access = new CheckedAccess()
  */
 export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWindow<A> {
   readonly #shared: boolean
+  /** Where ranks share memory, an access is done with its buffer when it returns. */
+  readonly #holdsBuffers: boolean
 
   /** @internal */
   constructor(context: Context, memory: Window, shared: boolean) {
     super(context, memory)
     this.#shared = shared
+    this.#holdsBuffers = !context.engine.sharesMemory
   }
 
   /** Any rank's part of a window from `allocateSharedWindow`, to read and write directly. */
@@ -135,7 +138,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     layout?: TargetLayout,
   ): Operation {
     this.enter(call)
-    origin.bind(buffer).checkHoldable()
+    origin.bind(buffer)
     if (!this.reaches(target)) return COMPLETED
     const where = this.#access(requested, origin, 'write', target, offset, layout)
     return origin.bytes === 0 ? COMPLETED : this.memory.put(origin, where)
@@ -150,7 +153,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     layout?: TargetLayout,
   ): Operation {
     this.enter(call)
-    origin.bindWritable(buffer).checkHoldable()
+    origin.bindWritable(buffer)
     if (!this.reaches(target)) return COMPLETED
     const where = this.#access(requested, origin, 'read', target, offset, layout)
     return origin.bytes === 0 ? COMPLETED : this.memory.get(origin, where)
@@ -166,7 +169,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     layout?: TargetLayout,
   ): Operation {
     this.enter(call)
-    origin.bind(buffer).checkHoldable()
+    origin.bind(buffer)
     return this.#combine(requested, undefined, target, offset, op, layout)
   }
 
@@ -183,7 +186,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     this.enter(call)
     const { bytes } = fetched.bindWritable(result).checkHoldable()
     if (op === NO_OP) origin.slice(fetched, 0, bytes)
-    else checkAlike(origin.bind(buffer).checkHoldable(), fetched)
+    else checkAlike(origin.bind(buffer), fetched)
     return this.#combine(requested, fetched, target, offset, op, layout)
   }
 
@@ -209,6 +212,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     offset: number,
     layout?: TargetLayout,
   ): Access {
+    if (requested || this.#holdsBuffers) data.checkHoldable()
     access.target = target
     access.requested = requested
     access.bind(data, effect, this.memory.parts[target], offset, layout)

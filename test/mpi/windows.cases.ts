@@ -371,7 +371,7 @@ export const cases = {
         ['ERR_COUNT', () => window.getAccumulate(two, new Float64Array(1), next, 0, SUM)],
         ['ERR_BUFFER', () => window.getAccumulate(two, two, next, 0, SUM)],
         ['ERR_BUFFER', () => window.put(two, next, 0, apart(0))],
-        ['ERR_BUFFER', () => window.put(resizable, next)],
+        ['ERR_BUFFER', () => window.rput(resizable, next)],
         [
           'ERR_OP',
           () =>

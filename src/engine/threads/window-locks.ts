@@ -1,28 +1,33 @@
 // The two locks of each part of a window.
 //
-// The program's lock serves tickets in order, so nobody starves. A rank draws a ticket from NEXT. ADMITTED counts the
-// tickets that no longer keep a reader out, and FINISHED those whose holders have left:
+// The program's lock is the word STATE, which counts its readers, its writer, and the ranks queued for it. A rank
+// takes it with one swap if nobody excludes it and nobody is queued. Otherwise it queues, which stops all later ranks
+// from passing it, and draws a ticket from NEXT. Only the holder of ticket SERVING tries for the lock, and moves
+// SERVING on once it has it. So nobody starves, and readers that queue in a row all get in.
 //
-//   shared      waits for ADMITTED = ticket, and at once adds one to it; adds one to FINISHED on leaving
-//   exclusive   waits for FINISHED = ticket; adds one to both on leaving
-//
-// Either way, only the holder of ticket ADMITTED can be next. A rank that must wait first writes its name under its
-// ticket, then looks again; whoever moves a counter then reads that name and wakes it. Waiting tickets are
-// consecutive, and at most one a rank, so no two share a slot.
+// A queued rank writes its name under its ticket before it looks; whoever releases the lock or moves SERVING then
+// reads that name, and wakes it. Tickets in the queue are consecutive, and at most one a rank, so none share a slot.
 //
 // The guard makes accumulates atomic. Its holder never waits for anything, so others only spin for it.
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Context } from '../engine.ts'
 import type { Lock } from '../window.ts'
+import { MAX_RANKS } from './job-memory.ts'
 import { CROWDED, me, wake } from './seat.ts'
 import { wait } from './waiting.ts'
 
 /** Int32 words that any rank writes, with 128 bytes between those that are used apart. */
-const NEXT = 32
-const ADMITTED = 33
-const FINISHED = 34
+const STATE = 32
+const NEXT = 33
+const SERVING = 34
 const GUARD = 68
 const WAITERS = 104
+
+/** What one rank adds to STATE. */
+const READER = 1
+const WRITER = 2 * MAX_RANKS
+const QUEUED = 2 * WRITER
+const ANY_QUEUED = -QUEUED
 
 const GUARD_SPINS = CROWDED ? 0 : 200
 
@@ -49,32 +54,43 @@ export class Locks {
   }
 
   lock(lock: Lock): void {
-    const words = this.#words
-    const ticket = Atomics.add(words, NEXT, 1)
-    const counter = lock === 'shared' ? ADMITTED : FINISHED
-    if (Atomics.load(words, counter) !== ticket) this.#waitFor(counter, ticket)
-    if (lock === 'shared') this.#wake((Atomics.add(words, ADMITTED, 1) + 1) | 0)
+    const share = lock === 'shared' ? READER : WRITER
+    const rivals = lock === 'shared' ? WRITER : QUEUED - 1
+    if (!this.#claim(0, rivals | ANY_QUEUED, share)) this.#queue(rivals, share)
   }
 
   unlock(lock: Lock): void {
-    const words = this.#words
-    if (lock === 'exclusive') Atomics.add(words, ADMITTED, 1)
-    Atomics.add(words, FINISHED, 1)
-    this.#wake(Atomics.load(words, ADMITTED))
+    if (Atomics.sub(this.#words, STATE, lock === 'shared' ? READER : WRITER) >= QUEUED) this.#wakeFirst()
   }
 
-  #waitFor(counter: number, ticket: number): void {
+  /** Adds to STATE, which may hold `guess`, unless it has any of the bits `rivals`. */
+  #claim(guess: number, rivals: number, change: number): boolean {
+    for (let state = guess; (state & rivals) === 0; ) {
+      const found = Atomics.compareExchange(this.#words, STATE, state, state + change)
+      if (found === state) return true
+      state = found
+    }
+    return false
+  }
+
+  #queue(rivals: number, share: number): void {
     const words = this.#words
+    Atomics.add(words, STATE, QUEUED)
+    const ticket = Atomics.add(words, NEXT, 1)
     Atomics.store(words, WAITERS + (ticket & this.#mask), me)
-    wait({
-      poll: () => Atomics.load(words, counter) === ticket,
-      needs: () => [{ action: 'lock', context: this.#context, peer: this.#target, tag: 0 }],
-    })
+    let held = false
+    const poll = (): boolean => {
+      held ||=
+        Atomics.load(words, SERVING) === ticket && this.#claim(Atomics.load(words, STATE), rivals, share - QUEUED)
+      return held
+    }
+    wait({ poll, needs: () => [{ action: 'lock', context: this.#context, peer: this.#target, tag: 0 }] })
+    Atomics.add(words, SERVING, 1)
+    if (Atomics.load(words, STATE) >= QUEUED) this.#wakeFirst()
   }
 
-  #wake(ticket: number): void {
-    const words = this.#words
-    if (Atomics.load(words, NEXT) !== ticket) wake(Atomics.load(words, WAITERS + (ticket & this.#mask)))
+  #wakeFirst(): void {
+    wake(Atomics.load(this.#words, WAITERS + (Atomics.load(this.#words, SERVING) & this.#mask)))
   }
 
   guard(): void {

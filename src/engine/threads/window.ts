@@ -49,7 +49,7 @@ export class ThreadsWindow implements Window {
   readonly #channel: Context
   readonly #shared: readonly TypedArray[]
   readonly #lockWords: Int32Array
-  readonly #there = new Region()
+  #start = 0
   #calls = 0
 
   constructor(context: Context, own: Contribution) {
@@ -78,25 +78,25 @@ export class ThreadsWindow implements Window {
   }
 
   put(data: Region, access: Access): Operation {
-    copy(this.#locate(access, data.bytes), 0, data, 0, data.bytes)
+    copy(this.#locate(access), this.#start, data, 0, data.bytes)
     return COMPLETED
   }
 
   get(data: Region, access: Access): Operation {
-    copy(data, 0, this.#locate(access, data.bytes), 0, data.bytes)
+    copy(data, 0, this.#locate(access), this.#start, data.bytes)
     if (access.requested) this.#tick()
     return COMPLETED
   }
 
   accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
     const { bytes } = data
-    const there = this.#locate(access, bytes)
+    const there = this.#locate(access)
     const { locks } = this.parts[access.target]
     locks.guard()
     try {
-      if (result !== undefined) copy(result, 0, there, 0, bytes)
-      if (reducer.op === REPLACE) copy(there, 0, data, 0, bytes)
-      else if (reducer.op !== NO_OP) reducer.combine(data, 0, there, 0, there, 0, bytes)
+      if (result !== undefined) copy(result, 0, there, this.#start, bytes)
+      if (reducer.op === REPLACE) copy(there, this.#start, data, 0, bytes)
+      else if (reducer.op !== NO_OP) reducer.combine(data, 0, there, this.#start, there, this.#start, bytes)
     } finally {
       locks.unguard()
     }
@@ -110,20 +110,22 @@ export class ThreadsWindow implements Window {
 
   compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
     const { bytes } = result
-    const there = this.#locate(access, bytes)
+    const there = this.#locate(access)
     const { locks } = this.parts[access.target]
     locks.guard()
-    copy(result, 0, there, 0, bytes)
-    if (Object.is(result.array?.[0], expected.array?.[0])) copy(there, 0, replacement, 0, bytes)
+    copy(result, 0, there, this.#start, bytes)
+    if (Object.is(result.array?.[0], expected.array?.[0])) copy(there, this.#start, replacement, 0, bytes)
     locks.unguard()
     this.#tick()
   }
 
-  #locate({ target, offset, type, count }: Access, bytes: number): Region {
+  /** Gives the region that holds the accessed data, from its byte `#start`. */
+  #locate({ target, offset, type, count }: Access): Region {
     const { memory } = this.parts[target]
     const start = offset * (1 << memory.shift)
-    if (type === undefined) return this.#there.slice(memory, start, bytes)
-    return this.#there.bind(new View(memory.array as TypedArray, memory.kind, type, count, start))
+    this.#start = type === undefined ? start : 0
+    if (type === undefined) return memory
+    return new Region().bind(new View(memory.array as TypedArray, memory.kind, type, count, start))
   }
 
   fence(): void {
