@@ -10,8 +10,13 @@ const COLD = 20
 export function relax(from: Float64Array, to: Float64Array, width: number, first: number, end: number): void {
   for (let row = first; row < end; row++) {
     const rowEnd = (row + 1) * width - 1
+    let left = from[row * width]
+    let centre = from[row * width + 1]
     for (let i = row * width + 1; i < rowEnd; i++) {
-      to[i] = 0.25 * (from[i - width] + from[i + width] + from[i - 1] + from[i + 1])
+      const right = from[i + 1]
+      to[i] = 0.25 * (from[i - width] + from[i + width] + left + right)
+      left = centre
+      centre = right
     }
   }
 }

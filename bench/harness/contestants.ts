@@ -1,9 +1,9 @@
-import { execFile, spawnSync } from 'node:child_process'
-import { join } from 'node:path'
+import { execFile, execFileSync, spawnSync } from 'node:child_process'
+import { basename, join } from 'node:path'
 import { promisify } from 'node:util'
 import { compile, environmentOf, type Family, type Installation, installations } from './installations.ts'
 import { type JobSpec, timerIn } from './job.ts'
-import { CLI, PEERS } from './paths.ts'
+import { CLI, OUT, PEERS, ROOT } from './paths.ts'
 import type { Contestant, Task } from './suite.ts'
 
 /** The fields of `Task` replace the cell's, so that a peer can do other work, or use other ranks. */
@@ -19,6 +19,8 @@ export interface TsmpiOptions extends Options {
   readonly mca?: Readonly<Record<string, string | number | boolean>>
   /** More arguments for `tsmpi run`. */
   readonly flags?: readonly string[]
+  /** Spares each of many ranks a TypeScript loader. The suite's works cannot then use `import.meta`. */
+  readonly bundled?: boolean
 }
 
 type Launch = Omit<JobSpec, 'ranks'> | undefined
@@ -52,15 +54,23 @@ function underMpirun(family: Family, ranks: number, program: (mpi: Installation)
   )
 }
 
+function bundle(module: string): string {
+  const outfile = join(OUT, 'bin', `${basename(module, '.ts')}.mjs`)
+  const flags = ['--bundle', '--format=esm', '--platform=node', '--packages=external', '--log-level=error']
+  execFileSync(join(ROOT, 'node_modules', '.bin', 'esbuild'), [module, ...flags, `--outfile=${outfile}`])
+  return outfile
+}
+
 /** One of the suite's `works`, on every rank of `tsmpi run`. */
 export function tsmpi(options: TsmpiOptions = {}): Contestant {
-  const { native, mca = {}, flags = [] } = options
+  const { native, mca = {}, flags = [], bundled } = options
   return contestant(native ? `tsmpi on ${native}` : 'tsmpi', options, (ranks, suiteFile) => {
     const mpi = native && installationOf(native)
     if (native && !mpi) return undefined
     const settings = Object.entries(mca).flatMap(([name, value]) => ['--mca', name, String(value)])
     const run = ['run', '-n', String(ranks), ...(mpi ? ['--engine', 'native'] : []), ...settings, ...flags]
-    const command = [process.execPath, CLI, ...run, join(import.meta.dirname, 'on-ranks.ts'), suiteFile]
+    const modules = [join(import.meta.dirname, 'on-ranks.ts'), suiteFile]
+    const command = [process.execPath, CLI, ...run, ...(bundled ? modules.map(bundle) : modules)]
     return { command, env: mpi && environmentOf(mpi, ranks) }
   })
 }

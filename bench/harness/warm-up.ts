@@ -14,7 +14,7 @@ export function warmUp(): void {
     () => zip(new Float64Array(2), new Int32Array(2)),
   ]
   const others = [world.dup(), world.split(0, -world.rank) ?? world]
-  for (let pass = 0; pass < 8; pass++) {
+  for (let pass = 0; pass < 16 / world.size; pass++) {
     for (const comm of [world, ...others]) {
       const next = (comm.rank + 1) % comm.size
       const previous = (comm.rank + comm.size - 1) % comm.size

@@ -1,4 +1,4 @@
-import { cPeer } from '../harness/contestants.ts'
+import { cPeer, tsmpi } from '../harness/contestants.ts'
 import { KiB, MiB, type Suite } from '../harness/suite.ts'
 import { coreCells, coreWorks } from '../works/core.ts'
 
@@ -6,7 +6,12 @@ export default {
   title: 'More ranks than cores',
   works: coreWorks,
   // MPICH spins without yielding, so each of its messages would wait for a time slice.
-  cells: coreCells([8, KiB, 32 * KiB, MiB], { ranks: 8, peers: [cPeer('Open MPI', 'core')], limit: undefined }),
+  cells: coreCells([8, KiB, 32 * KiB, MiB], {
+    ranks: 8,
+    product: tsmpi({ bundled: true }),
+    peers: [cPeer('Open MPI', 'core')],
+    limit: undefined,
+  }),
   targets: [{ label: '8 ranks, against Open MPI', mean: 2 }],
   milliseconds: 20,
 } satisfies Suite
