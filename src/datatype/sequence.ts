@@ -23,36 +23,38 @@ export class Sequence {
   /** The kind of all its elements, or `BYTES` if they differ. */
   readonly kind: Kind
   readonly arithmetic: Arithmetic
+  readonly uniform: boolean
   /** A bit for each kind that occurs. */
   readonly #kinds: number
   /** It is each part in turn, repeated to fill the bytes up to its end. */
-  readonly #parts: readonly Sequence[]
-  readonly #ends: readonly number[]
+  readonly parts: readonly Sequence[]
+  readonly ends: readonly number[]
   #digest: Digest | undefined = undefined
   #last = { offset: 0, bytes: 0, signature: BYTES }
 
   private constructor(bytes: number, kinds: number, arithmetic: Arithmetic, parts: Sequence[], ends: number[]) {
     const uniform = (kinds & (kinds - 1)) === 0
     this.bytes = bytes
+    this.uniform = uniform
     this.kind = uniform && kinds !== 0 ? 31 - Math.clz32(kinds) : BYTES
     this.arithmetic = uniform ? arithmetic : 'none'
     this.#kinds = kinds
-    this.#parts = parts
-    this.#ends = ends
+    this.parts = parts
+    this.ends = ends
   }
 
   /** The kind of each element in turn. Its length follows the data, so ask only a small sequence. */
   fields(): Kind[] {
-    if (this.#kinds === 1 << this.kind) return new Array(this.bytes >> ELEMENTS[this.kind].shift).fill(this.kind)
-    return this.#parts.flatMap((part, i) => {
-      const count = (this.#ends[i] - (this.#ends[i - 1] ?? 0)) / part.bytes
+    if (this.uniform) return new Array(this.bytes >> ELEMENTS[this.kind].shift).fill(this.kind)
+    return this.parts.flatMap((part, i) => {
+      const count = (this.ends[i] - (this.ends[i - 1] ?? 0)) / part.bytes
       return new Array<Kind[]>(count).fill(part.fields()).flat()
     })
   }
 
   /** Whether every element is a real number, of whatever kind. Ask only a small sequence. */
   get allReal(): boolean {
-    return this.arithmetic === 'real' || (this.#parts.length > 0 && this.#parts.every((part) => part.allReal))
+    return this.arithmetic === 'real' || (this.parts.length > 0 && this.parts.every((part) => part.allReal))
   }
 
   /** One number. */
@@ -85,7 +87,11 @@ export class Sequence {
   equals(other: Sequence): boolean {
     if (this === other) return true
     if (this.bytes !== other.bytes || this.#kinds !== other.#kinds || this.arithmetic !== other.arithmetic) return false
-    return this.#digestRepeated(0, this.bytes).hash === other.#digestRepeated(0, this.bytes).hash
+    return this.hash === other.hash
+  }
+
+  get hash(): number {
+    return this.#digestRepeated(0, this.bytes).hash
   }
 
   /**
@@ -93,7 +99,7 @@ export class Sequence {
    * one, `BYTES` if any is a byte, which matches anything, or else a negative hash.
    */
   signature(offset: number, bytes: number): number {
-    if (this.#kinds === 1 << this.kind || this.bytes === 0 || bytes === 0) return this.kind
+    if (this.uniform || this.bytes === 0 || bytes === 0) return this.kind
     const start = offset === 0 ? 0 : offset % this.bytes
     if (this.#last.offset !== start || this.#last.bytes !== bytes) {
       const { hash, kinds } = this.#digestRepeated(start, bytes)
@@ -104,8 +110,7 @@ export class Sequence {
   }
 
   #digestRepeated(offset: number, bytes: number): Digest {
-    if (this.#kinds === 1 << this.kind)
-      return times({ hash: this.kind + 1, scale: VARIABLE, kinds: this.#kinds }, bytes)
+    if (this.uniform) return times({ hash: this.kind + 1, scale: VARIABLE, kinds: this.#kinds }, bytes)
     const start = offset % this.bytes
     const head = start === 0 ? 0 : Math.min(bytes, this.bytes - start)
     const wholes = Math.floor((bytes - head) / this.bytes)
@@ -119,10 +124,10 @@ export class Sequence {
 
   #digestWithin(start: number, end: number): Digest {
     let digest = NOTHING
-    for (let i = 0, begin = 0; start < end; begin = this.#ends[i++]) {
-      const stop = Math.min(end, this.#ends[i])
+    for (let i = 0, begin = 0; start < end; begin = this.ends[i++]) {
+      const stop = Math.min(end, this.ends[i])
       if (stop <= start) continue
-      digest = concatenate(digest, this.#parts[i].#digestRepeated(start - begin, stop - start))
+      digest = concatenate(digest, this.parts[i].#digestRepeated(start - begin, stop - start))
       start = stop
     }
     return digest

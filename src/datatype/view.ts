@@ -23,7 +23,6 @@ export class View extends Layout {
   readonly count: number
   /** @internal The first item's origin, in bytes from the array's start. */
   readonly origin: number
-  readonly #arrayKind: Kind
   readonly #shape: Shape
 
   /** @internal */
@@ -46,7 +45,6 @@ export class View extends Layout {
     this.type = type
     this.count = count
     this.origin = origin
-    this.#arrayKind = arrayKind
     this.#shape = shape
   }
 
@@ -57,7 +55,7 @@ export class View extends Layout {
 
   /** @internal Items `start` to `end`. */
   slice(start: number, end: number): View {
-    return new View(this.array, this.#arrayKind, this.type, end - start, this.origin + start * this.type.extent)
+    return new View(this.array, kindOf(this.array), this.type, end - start, this.origin + start * this.type.extent)
   }
 
   /** @internal */
@@ -79,13 +77,9 @@ export class View extends Layout {
  * backwards. `count` may be left out for a predefined type, which fills the array, and where just one item fits.
  */
 export function view(array: AnyTypedArray, datatype: Datatype, count?: number, origin = 0): View {
-  let plain = array as TypedArray
-  let kind = kindOf(array)
-  if (kind === NOT_AN_ARRAY) {
-    current.call = 'view'
-    plain = viewOfWhole(array).array
-    kind = kindOf(plain)
-  }
+  current.call = 'view'
+  const plain = kindOf(array) === NOT_AN_ARRAY ? viewOfWhole(array).array : (array as TypedArray)
+  const kind = kindOf(plain)
   const type = mapOf(datatype, 'view')
   const held = type.sequence.kind
   if (held !== kind && held !== BYTES && kind !== BYTES) {

@@ -109,12 +109,15 @@ class Arguments {
   /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
   readonly #readsRecv: boolean
   readonly #writesRecv: boolean
+  /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
+  readonly #segmented: boolean
 
   constructor(context: NativeContext, call: LibraryCall) {
     const { collective, reducer, inPlace, root } = call
     const twoGroups = context.peers !== context.members
     this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
+    this.#segmented = library.flavour === 'openmpi' && (collective === 'bcast' || collective === 'gather')
     this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
@@ -144,6 +147,7 @@ class Arguments {
 
   #openSide(wire: Wire, counts: Counts, data: Region, blockBytes: number | undefined): void {
     if (this.reduction !== undefined) wire.locate(data)
+    else if (this.#segmented && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
     else if (counts.blocks === undefined) wire.open(data, blockBytes)
     else counts.open(wire, data)
   }

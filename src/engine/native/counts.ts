@@ -38,7 +38,7 @@ export class Counts {
       this.#typeEach(wire, data)
       return
     }
-    const itemBytes = data.plan === undefined ? 0 : wire.openItems(data, this.#divisor)
+    const itemBytes = wire.openItems(data, this.#divisor)
     if (itemBytes > 0) {
       this.countIn(itemBytes)
       return

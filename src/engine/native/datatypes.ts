@@ -1,11 +1,12 @@
 // Layouts as the library's own datatypes, so that it moves their data in place.
 import { type Compound, Span, Zip } from '../../datatype/compound.ts'
-import { BYTES } from '../../datatype/element.ts'
+import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
+import type { Sequence } from '../../datatype/sequence.ts'
 import type { Description, TypeMap } from '../../datatype/type-map.ts'
 import { View } from '../../datatype/view.ts'
 import { callError } from '../../errors.ts'
-import { bind, byReference, check, created, type Handle, handleArray, MPI, OUT, unfreed } from './libmpi.ts'
+import { bind, byReference, check, created, type Handle, handleArray, library, MPI, OUT, unfreed } from './libmpi.ts'
 
 /** The largest count that every library takes. */
 export const MAX_COUNT = 2 ** 31 - 1
@@ -160,6 +161,25 @@ function translate({ count, stride, lengths, offsets, types }: Description): Han
   return replacing(spaced, typeContiguous(count, spaced, OUT))
 }
 
+/** The datatype of a mixed sequence once packed. Some libraries fail to receive plain bytes into a struct. */
+export function packedTypeOf(sequence: Sequence): Handle {
+  beginLookup()
+  return denseType(sequence)
+}
+
+function denseType(sequence: Sequence): Handle {
+  const { bytes, parts, ends } = sequence
+  if (sequence.uniform) return ELEMENT_TYPES[sequence.kind]
+  return cached(`packed ${bytes} ${sequence.hash}`, parts.length, () => {
+    const starts = [0, ...ends.slice(0, -1)]
+    const counts = parts.map(
+      (part, i) => (ends[i] - starts[i]) / (part.uniform ? 1 << ELEMENTS[part.kind].shift : part.bytes),
+    )
+    const type = struct(counts, starts, parts.map(denseType))
+    return replacing(type, typeResized(type, 0, bytes, OUT))
+  })
+}
+
 /** `count` items of `type`, `extent` bytes apart from `address`, which is 0 if the type holds absolute addresses. */
 export interface Items {
   readonly address: number
@@ -168,15 +188,23 @@ export interface Items {
   readonly count: number
 }
 
+/** These fail to receive a long message of bytes into a struct with gaps. */
+const SPLITS_STRUCTS = /^MPICH [34]\./.test(library.version)
+
+function isBetterPacked(layout: Layout): boolean {
+  return layout.place.shape.form === 'run' || (SPLITS_STRUCTS && !layout.item.uniform)
+}
+
 /** A layout as items of one datatype, unless none can say it. The handle is for use in the current call. */
 export function itemsOf(layout: Layout): Items | undefined {
+  if (isBetterPacked(layout)) return undefined
   beginLookup()
   return describe(layout)
 }
 
 /** A datatype with absolute addresses for each block of a layout, if they are whole parts of a span. */
 export function blockTypesOf(layout: Layout, sizes: readonly number[]): Handle[] | undefined {
-  if (!(layout instanceof Span)) return undefined
+  if (!(layout instanceof Span) || isBetterPacked(layout)) return undefined
   beginLookup()
   let next = 0
   const types = sizes.map((size) => {
@@ -194,7 +222,8 @@ function describe(layout: Layout): Items | undefined {
   }
   if (layout instanceof Zip) return describeZip(layout)
   const { type, count, place } = layout as View
-  if (count > MAX_COUNT || type.sequence.bytes > MAX_COUNT) return undefined
+  // Open MPI's collectives fail on items that do not run forwards.
+  if (count > MAX_COUNT || type.sequence.bytes > MAX_COUNT || type.extent <= 0) return undefined
   return { address: place.offset - type.placed.offset, type: typeOf(type), extent: type.extent, count }
 }
 

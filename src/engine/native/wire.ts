@@ -1,7 +1,7 @@
 import { BYTES, type Kind, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
-import { contiguousType, ELEMENT_TYPES, freeType, guardedType, itemsOf, MAX_COUNT } from './datatypes.ts'
+import { contiguousType, ELEMENT_TYPES, freeType, guardedType, itemsOf, MAX_COUNT, packedTypeOf } from './datatypes.ts'
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 
@@ -40,16 +40,20 @@ export class Wire {
 
   /** Describes `data`. The count is that of one block, where a collective divides the data into blocks. */
   open(data: Region, blockBytes: number = data.bytes): this {
-    if (data.plan !== undefined && this.openItems(data, blockBytes) > 0) return this
-    return this.openPacked(data, blockBytes)
+    if (data.layout !== undefined && this.openItems(data, blockBytes) > 0) return this
+    return this.openElements(data, blockBytes)
   }
 
   /**
-   * Describes a layout where it lies, if one datatype can, and its items make up `blockBytes`. Gives the packed size
-   * of that datatype, or else 0.
+   * Describes a layout as items of a derived datatype, if whole ones make up `blockBytes`: where they lie if it can,
+   * or else packed if they mix kinds. Gives the packed size of an item, or 0 if the data must go as elements.
    */
-  openItems({ layout, offset }: Region, blockBytes: number): number {
-    const items = layout === undefined || layout.bytes === 0 ? undefined : itemsOf(layout)
+  openItems(data: Region, blockBytes: number): number {
+    return this.#openInPlace(data, blockBytes) || this.#openMixed(data, blockBytes)
+  }
+
+  #openInPlace({ layout, plan, offset }: Region, blockBytes: number): number {
+    const items = layout === undefined || plan === undefined ? undefined : itemsOf(layout)
     if (items === undefined) return 0
     const unit = (layout as Layout).bytes / items.count
     if (offset % unit !== 0 || blockBytes % unit !== 0) return 0
@@ -59,8 +63,18 @@ export class Wire {
     return unit
   }
 
+  #openMixed(data: Region, blockBytes: number): number {
+    const item = data.layout?.item
+    if (item === undefined || item.uniform || Math.max(item.bytes, data.bytes / item.bytes) > MAX_COUNT) return 0
+    if (data.offset % item.bytes !== 0 || blockBytes % item.bytes !== 0) return 0
+    this.locate(data)
+    this.count = blockBytes / item.bytes
+    this.type = packedTypeOf(item)
+    return item.bytes
+  }
+
   /** As `open`, in elements: a layout that is not contiguous is packed. */
-  openPacked(data: Region, blockBytes: number): this {
+  openElements(data: Region, blockBytes: number): this {
     this.locate(data)
     const { shift } = data
     if ((blockBytes & ((1 << shift) - 1)) === 0) this.#measure(blockBytes / (1 << shift), data.kind, 1 << shift)
@@ -73,9 +87,9 @@ export class Wire {
     const { bytes } = data
     if (!OVERRUNS) return this.open(data)
     this.exposed = false
-    if (data.plan !== undefined && this.openItems(data, bytes) > 0) return this
+    if (this.#openInPlace(data, bytes) > 0) return this
     this.exposed = bytes > GUARDED_BYTES && expected <= bytes
-    if (this.exposed) return this.openPacked(data, bytes)
+    if (this.exposed) return this.openElements(data, bytes)
     this.locate(bytes === 0 ? NOWHERE : data)
     this.count = 1
     this.type = guardedType(bytes || 1)
