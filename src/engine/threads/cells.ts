@@ -11,7 +11,7 @@
 import { BYTES } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
-import { Cell } from './job-memory.ts'
+import { Cell, NOT_STAGED } from './job-memory.ts'
 import { doubles, layout, me, wake, words } from './seat.ts'
 
 export const POSTED = 0
@@ -42,7 +42,7 @@ function takeRetired(tries: number): number | undefined {
 }
 
 /** A POSTED cell that points at `source`. */
-export function openCell(source: Region): number {
+export function openCell(source: Region, staged: boolean): number {
   const unused = everUsed < layout.cellsPerRank
   let cell = takeRetired(unused ? 2 : retired.length)
   if (cell === undefined) {
@@ -58,6 +58,7 @@ export function openCell(source: Region): number {
   words[cell + Cell.STATE] = POSTED
   words[cell + Cell.CHUNKS_CLAIMED] = 0
   words[cell + Cell.CHUNKS_COPIED] = 0
+  words[cell + Cell.STAGED] = staged ? 0 : NOT_STAGED
   return cell
 }
 

@@ -62,10 +62,15 @@ export const Cell = {
   STATE: 0,
   CHUNKS_CLAIMED: 1,
   CHUNKS_COPIED: 2,
+  /** Sender: the bytes packed so far, if the source is a stage (staging.ts). */
+  STAGED: 3,
   SOURCE_F64: 2,
   TARGET_F64: 5,
   BYTES: LINE_BYTES,
 } as const
+
+/** In `Cell.STAGED`: the source is the sender's own data. */
+export const NOT_STAGED = -1
 
 /** A posted receive that its source may fill. The receiver writes it; either side may swap `TICKET`. */
 export const Offer = {

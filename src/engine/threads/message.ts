@@ -5,6 +5,7 @@ import { CANCELLED, leavePosted, RELEASED, setState, sourceOf, TAKEN } from './c
 import { Header } from './job-memory.ts'
 import { NONE, payloadOf } from './ring.ts'
 import { doubles, shared, words } from './seat.ts'
+import { drainStage, isStaged } from './staging.ts'
 
 const kept = new Region()
 
@@ -57,8 +58,11 @@ export class Message implements Parcel {
   }
 
   read(into: Region, offset: number, bytes: number = into.bytes): void {
-    if (this.cell !== NONE) copy(into, 0, sourceOf(this.cell, this.bytes), offset, bytes)
-    else if (this.#payload !== undefined) copy(into, 0, kept.bind(this.#payload), offset, bytes)
+    if (this.cell !== NONE) {
+      const source = sourceOf(this.cell, this.bytes)
+      if (isStaged(this.cell)) drainStage(this.cell, into, source, offset, bytes)
+      else copy(into, 0, source, offset, bytes)
+    } else if (this.#payload !== undefined) copy(into, 0, kept.bind(this.#payload), offset, bytes)
     else copy(into, 0, shared[into.kind], this.#payloadAt + offset, bytes)
   }
 

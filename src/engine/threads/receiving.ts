@@ -15,6 +15,7 @@ import { freeOffer, makeOffer, revokeOffer } from './offers.ts'
 import { EAGER_LIMIT, type Inbox, inboxes, NONE, visitRung } from './ring.ts'
 import { doubles, me, wake } from './seat.ts'
 import { shareLimit } from './settings.ts'
+import { isFine, isStaged } from './staging.ts'
 import { fileUnexpected, findUnexpected } from './unexpected.ts'
 
 /** A rank reads no more than this from one ring at a time, so that a flood cannot hold it there. */
@@ -100,7 +101,8 @@ export class Receive extends Completed {
     if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
     if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
 
-    if (claimed || (cell !== NONE && bytes >= SHARE_LIMIT && data !== undefined && this.error === undefined)) {
+    const long = cell !== NONE && bytes >= SHARE_LIMIT && data !== undefined && this.error === undefined
+    if (claimed || (long && !isStaged(cell) && !isFine(data))) {
       this.#share(message, claimed)
       return this
     }

@@ -8,6 +8,7 @@ import { Header } from './job-memory.ts'
 import { claimOffer } from './offers.ts'
 import { EAGER_LIMIT, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes, payloadOf } from './ring.ts'
 import { doubles, layout, me, shared, wake, words } from './seat.ts'
+import { fillStage, isFine, returnStage, takeStage } from './staging.ts'
 
 /** How many of the oldest long sends a waiting rank copies on behalf of receivers that are busy. */
 const SENDS_ASSISTED = 64
@@ -74,6 +75,7 @@ export class Send extends Completed implements Label {
   /** A region of its own, since a blocking call that fails rebinds the one that it passed. */
   readonly #data = new Region()
   readonly #cell: number
+  #stage: Region | undefined
   #written = false
   #done = false
   #nextInBacklog: Send | undefined = undefined
@@ -91,7 +93,8 @@ export class Send extends Completed implements Label {
     this.#outbox = outboxes[context.peers[dest]]
     this.#signature = signature
     this.#data.slice(data, 0, data.bytes)
-    this.#cell = short ? NONE : openCell(this.#data)
+    this.#stage = !short && isFine(data) ? takeStage(data.bytes) : undefined
+    this.#cell = short ? NONE : openCell(this.#stage ?? this.#data, this.#stage !== undefined)
     const backlog = backlogs[this.#outbox.to]
     if (backlog !== undefined) {
       backlog.last = backlog.last.#nextInBacklog = this
@@ -100,6 +103,7 @@ export class Send extends Completed implements Label {
       backlogs[this.#outbox.to] = { first: this, last: this }
       congested.add(this.#outbox)
     }
+    if (this.#stage !== undefined) fillStage(this.#cell, this.#stage, this.#data)
   }
 
   /** Writes as much of a backlog as fits, and says whether that was anything. */
@@ -170,6 +174,8 @@ export class Send extends Completed implements Label {
     if (this.#cell === NONE) return
     announced.delete(this)
     retireCell(this.#cell)
+    if (this.#stage !== undefined) returnStage(this.#stage)
+    this.#stage = undefined
   }
 }
 

@@ -14,6 +14,14 @@ export const shareLimit: Setting<number> = declareSetting('threads_share_limit',
   help: 'The shortest message whose one copy sender and receiver share',
 })
 
+export const stagingLimit: Setting<number> = declareSetting('threads_staging_limit', {
+  type: 'integer',
+  default: 4 * 2 ** 20,
+  min: 0,
+  max: 2 ** 30,
+  help: 'The longest message of finely strided data that its sender packs, rather than letting the receiver read it',
+})
+
 export const floodLimit: Setting<number> = declareSetting('threads_flood_limit', {
   type: 'integer',
   default: 64 * 2 ** 20,

@@ -1,0 +1,138 @@
+// A ping-pong between two layouts. bench/peers/datatypes.c has the same loops. A size is the bytes of data.
+// The variant "by-hand" is what a user would write without datatypes: a pack loop, a send, and an unpack loop.
+import { equal } from 'node:assert/strict'
+import { Datatype, FLOAT64, INT32, type MpiBuffer, view, world } from 'tsmpi'
+import { cPeers, tsmpi } from '../harness/contestants.ts'
+import { KiB, MiB, type Suite, type Work } from '../harness/suite.ts'
+
+/** One side of an exchange. */
+interface Side {
+  readonly buffer: MpiBuffer
+  readonly array: Float64Array
+  /** The elements of `array` that the loop writes or reads: one in each cache line of the data. */
+  readonly lines: Int32Array
+  pack(packed: Float64Array): void
+  unpack(packed: Float64Array): void
+}
+
+/** `count` blocks of `length` doubles, `stride` apart, as `items` of `type`. */
+function strided(array: Float64Array, count: number, length: number, stride: number, type: Datatype, items = 1): Side {
+  const perBlock = Math.ceil(length / 8)
+  return {
+    buffer: view(array, type, items),
+    array,
+    lines: new Int32Array(count * perBlock).map((_, i) => Math.floor(i / perBlock) * stride + (i % perBlock) * 8),
+    pack(packed) {
+      if (length === 1) for (let i = 0; i < count; i++) packed[i] = array[i * stride]
+      else
+        for (let i = 0; i < count; i++) for (let j = 0; j < length; j++) packed[i * length + j] = array[i * stride + j]
+    },
+    unpack(packed) {
+      if (length === 1) for (let i = 0; i < count; i++) array[i * stride] = packed[i]
+      else
+        for (let i = 0; i < count; i++) for (let j = 0; j < length; j++) array[i * stride + j] = packed[i * length + j]
+    },
+  }
+}
+
+function exchange(doubles: number, variant: string, sent: Side, received: Side): ReturnType<Work> {
+  const { rank } = world
+  const byHand = variant === 'by-hand'
+  const [outgoing, incoming, sink] = [doubles, doubles, 1].map((length) => new Float64Array(length))
+  const receive = (): void => {
+    const { array, lines } = received
+    world.recv(byHand ? incoming : received.buffer, rank ^ 1)
+    if (byHand) received.unpack(incoming)
+    let sum = 0
+    for (let i = 0; i < lines.length; i++) sum += array[lines[i]]
+    sink[0] = sum
+  }
+  return {
+    step(iteration) {
+      const { array, lines } = sent
+      if (rank & 1) receive()
+      for (let i = 0; i < lines.length; i++) array[lines[i]] = iteration + rank
+      if (byHand) sent.pack(outgoing)
+      world.send(byHand ? outgoing : sent.buffer, rank ^ 1)
+      if (!(rank & 1)) receive()
+    },
+    verify: (iteration) => equal(sink[0], received.lines.length * (iteration + (rank ^ 1))),
+  }
+}
+
+const COLUMNS = 50
+
+const column: Work = (bytes, variant) => {
+  const rows = bytes / 8
+  const [matrix, type] = [new Float64Array(rows * COLUMNS), Datatype.vector(rows, 1, COLUMNS, FLOAT64)]
+  const side = (j: number): Side => strided(matrix.subarray(j), rows, 1, COLUMNS, type)
+  return exchange(rows, variant, side(0), side(COLUMNS / 2))
+}
+
+/** Opposite faces of a grid of n × n × (n + 2): across the contiguous dimension, or across the middle one. */
+function faces(across: 'last' | 'middle'): Work {
+  return (bytes, variant) => {
+    const n = Math.sqrt(bytes / 8)
+    const [grid, row] = [new Float64Array(n * n * (n + 2)), n + 2]
+    const subsizes = across === 'last' ? [n, n, 1] : [n, 1, n]
+    const type = Datatype.subarray({ sizes: [n, n, row], subsizes, starts: [0, 0, 0] }, FLOAT64)
+    const side = (at: number): Side =>
+      across === 'last'
+        ? strided(grid.subarray(at), n * n, 1, row, type)
+        : strided(grid.subarray(at * row), n, n, n * row, type)
+    return exchange(n * n, variant, side(0), side(n - 1))
+  }
+}
+
+/** One element, at random, out of every 16, gathered into a plain array. */
+const indexed: Work = (bytes, variant) => {
+  const count = bytes / 8
+  const [array, result] = [new Float64Array(16 * count), new Float64Array(count)]
+  const lines = new Int32Array(count).map((_, i) => 16 * i + (Math.imul(i, 0x9e3779b1) >>> 28))
+  const pack = (packed: Float64Array): void => {
+    for (let i = 0; i < count; i++) packed[i] = array[lines[i]]
+  }
+  const sent = { buffer: view(array, Datatype.indexedBlock(1, lines, FLOAT64), 1), array, lines, pack, unpack() {} }
+  const received = {
+    ...strided(result, 1, count, count, FLOAT64),
+    buffer: result,
+    unpack: (packed: Float64Array) => result.set(packed),
+  }
+  return exchange(count, variant, sent, received)
+}
+
+/** Three coordinates and two integers out of each 56-byte particle. */
+const structs: Work = (bytes, variant) => {
+  const count = bytes / 32
+  const type = Datatype.struct([
+    { type: FLOAT64, offset: 0, count: 3 },
+    { type: INT32, offset: 24, count: 2 },
+  ]).resized(0, 56)
+  const side = (): Side => strided(new Float64Array(7 * count), count, 4, 7, type, count)
+  return exchange(4 * count, variant, side(), side())
+}
+
+const works = { column, 'face-strided': faces('last'), 'face-rows': faces('middle'), indexed, structs }
+const BY_HAND = 'a pack loop and send'
+const cellsWith = (label: string, peers: () => ReturnType<typeof cPeers>) =>
+  Object.keys(works).flatMap((work) =>
+    [512, 32 * KiB, MiB / 2].map((size) => ({ work, size, label, per: 2, peers: peers() })),
+  )
+
+export default {
+  title: 'Derived datatypes',
+  works,
+  cells: [
+    ...cellsWith('C', () => cPeers('datatypes')),
+    ...cellsWith('by hand', () => [tsmpi({ name: BY_HAND, variant: 'by-hand' })]),
+  ],
+  targets: [
+    {
+      label: 'Columns, faces, gathers and structs, against the faster C MPI',
+      where: ({ label }) => label === 'C',
+      mean: 1.5,
+      floor: 0.9,
+    },
+    { label: "The same, against a user's own pack loop and send", where: ({ label }) => label === 'by hand', floor: 1 },
+  ],
+} satisfies Suite
