@@ -67,7 +67,7 @@ function descend(to: Cursor, from: Cursor, bytes: number, lanes: number): void {
   const outer = intoOuter ? to : from
   const other = intoOuter ? from : to
   const table = lanes === 1 && outer.isTable
-  if (table && other.entries > 0 && outer.entries > MAX_PERIOD_RUNS && outer.itemBytes < 256 * outer.entries) {
+  if (table && other.entries > 0 && outer.entries > MAX_PERIOD_RUNS) {
     moveThroughRelay(to, from, bytes)
     return
   }

@@ -1,17 +1,19 @@
-import { mappingAt } from './memory.ts'
+import { mappingAt, REACH } from './memory.ts'
 import {
   CHILDREN,
   ENDS,
   ENTRIES,
   FIXED_RUNS,
   HEADER,
+  HIGH,
   ITEM_BYTES,
   ITEM_RUNS,
+  LOW,
   OFFSETS,
-  RUN_BYTES,
   STRIDES,
 } from './plan.ts'
 
+const TABLE_RUN_BYTES = 384
 const NO_WORDS: Float64Array = new Float64Array(0)
 
 /**
@@ -67,28 +69,33 @@ export class Cursor {
     return this.at + HEADER + column * this.entries
   }
 
-  get runBytes(): number {
-    return this.words[this.at + RUN_BYTES]
+  /** Whether the node is a table: a list of runs, short on average, within one mapping. */
+  get isTable(): boolean {
+    const { words, at, entries, itemBytes } = this
+    if (entries < 2 || words[at + FIXED_RUNS] !== entries) return false
+    return itemBytes < Math.min(TABLE_RUN_BYTES * entries, REACH) && words[at + HIGH] - words[at + LOW] < REACH
   }
 
-  get isTable(): boolean {
-    return this.entries > 1 && this.words[this.at + FIXED_RUNS] === this.entries
+  /** The entry that holds a byte of the packed item. */
+  entryAt(byte: number): number {
+    const ends = this.column(ENDS)
+    let low = 0
+    for (let high = byte === 0 ? 0 : this.entries - 1; low < high; ) {
+      const middle = (low + high) >> 1
+      if (this.words[ends + middle] > byte) high = middle
+      else low = middle + 1
+    }
+    return low
   }
 
   locate(): void {
     const { words, position, itemBytes } = this
-    const ends = this.column(ENDS)
     this.item = position < itemBytes ? 0 : Math.floor(position / itemBytes)
     const within = position - this.item * itemBytes
-    let low = 0
-    for (let high = within === 0 ? 0 : this.entries - 1; low < high; ) {
-      const middle = (low + high) >> 1
-      if (words[ends + middle] > within) high = middle
-      else low = middle + 1
-    }
-    this.entry = low
-    this.behind = low === 0 ? within : within - words[ends + low - 1]
-    this.ahead = words[ends + low] - within
+    this.entry = this.entryAt(within)
+    const end = this.column(ENDS) + this.entry
+    this.behind = this.entry === 0 ? within : within - words[end - 1]
+    this.ahead = words[end] - within
   }
 
   /** A cursor at the same position, within the entry that `locate` found. */

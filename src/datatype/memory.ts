@@ -9,9 +9,10 @@ const LOWEST_BASE = 4096
 
 /** A stretch of this process's address space, of which only the parts that something keeps alive may be touched. */
 export class Mapping {
+  /** Mappings are numbered from 0. */
+  readonly id: number = mappings.size
   readonly base: number
   readonly buffer: ArrayBuffer
-  readonly data: DataView
   readonly words: Float64Array
   /** The same memory as an array of each kind. */
   readonly views: readonly TypedArray[]
@@ -19,7 +20,6 @@ export class Mapping {
   constructor(readonly slot: number) {
     this.base = Math.max(slot * REACH, LOWEST_BASE)
     this.buffer = koffi.view(BigInt(this.base), (slot + 2) * REACH - this.base)
-    this.data = new DataView(this.buffer)
     this.words = new Float64Array(this.buffer)
     this.views = ELEMENTS.map(({ Type }) => new Type(this.buffer))
   }

@@ -12,9 +12,14 @@ export const ITEM_BYTES = 1
 export const ITEM_RUNS = 2
 /** The size of every entry, if they have one size; else 0. */
 export const RUN_BYTES = 3
-/** How many entries are runs at stride 0. If all are, the node is a table. */
+/** How many entries are runs at stride 0. */
 export const FIXED_RUNS = 4
-export const HEADER = 5
+/** The least offset, and the greatest end, of the first item's entries if they are runs. */
+export const LOW = 5
+export const HIGH = 6
+/** The last three bits of every offset and size, combined: they give the alignment. */
+export const LOW_BITS = 7
+export const HEADER = 8
 
 // Then come its columns, each with a word for every entry.
 export const OFFSETS = 0
@@ -74,6 +79,9 @@ function writeEntry(
   node[ITEM_RUNS] += shape.runs
   node[RUN_BYTES] = entry === 0 || node[RUN_BYTES] === shape.bytes ? shape.bytes : 0
   if (child === 0 && stride === 0) node[FIXED_RUNS]++
+  node[LOW] = entry === 0 ? offset : Math.min(node[LOW], offset)
+  node[HIGH] = Math.max(entry === 0 ? -Infinity : node[HIGH], offset + shape.bytes)
+  node[LOW_BITS] |= (offset | shape.bytes) & 7
   node[HEADER + OFFSETS * entries + entry] = offset
   node[HEADER + STRIDES * entries + entry] = stride
   node[HEADER + ENDS * entries + entry] = node[ITEM_BYTES]

@@ -110,7 +110,7 @@ describe('cost follows the description', () => {
         { type, offset: 0 },
         { type, offset: 1 },
       ])
-    expect(view(new Uint8Array(64), type, 1).plan().length).toBeLessThan(20)
+    expect(view(new Uint8Array(64), type, 1).plan().length).toBeLessThan(32)
   })
 
   test('nesting works up to its limit, and is then refused', () => {

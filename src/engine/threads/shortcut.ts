@@ -15,7 +15,7 @@ const POLLS = CROWDED ? 0 : 2000
 const receipt = { source: 0, tag: 0, bytes: 0 }
 
 export function receiveNext(context: ThreadsContext, data: Region, source: number, tag: number): Receipt | undefined {
-  if (source === ANY_SOURCE || data.layout !== undefined || anyPosted() || anyUnexpected()) return undefined
+  if (source === ANY_SOURCE || anyPosted() || anyUnexpected()) return undefined
   const { kind, bytes: room } = data
   const { id, fingerprint, total } = context
   const inbox = inboxes[context.peers[source]]
@@ -27,7 +27,7 @@ export function receiveNext(context: ThreadsContext, data: Region, source: numbe
     (bytes === room || (bytes >= 0 && bytes < room && fingerprint === 0)) &&
     (sentTag === tag || tag === ANY_TAG) &&
     words[header + Header.CONTEXT] === id &&
-    words[header + Header.SIGNATURE] === kind &&
+    words[header + Header.SIGNATURE] === data.signature(bytes) &&
     words[header + Header.FINGERPRINT] === fingerprint &&
     words[header + Header.TOTAL] === total
   if (!expected) return undefined
