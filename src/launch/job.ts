@@ -70,7 +70,8 @@ export class Job {
   async nextResults(signal?: AbortSignal): Promise<Uint8Array[]> {
     signal?.addEventListener('abort', this.#cancel)
     const results = await new Promise<Uint8Array[] | undefined>((resolve) => {
-      this.#waiter = resolve
+      if (this.#over) resolve(undefined)
+      else this.#waiter = resolve
     })
     this.#waiter = undefined
     signal?.removeEventListener('abort', this.#cancel)

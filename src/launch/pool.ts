@@ -1,5 +1,5 @@
 import { MpiError } from '../errors.ts'
-import { failureToError } from './failure.ts'
+import { failureToError, formatFailure } from './failure.ts'
 import { Job } from './job.ts'
 import type { JobOptions } from './options.ts'
 import { type JobPlan, planJob } from './plan.ts'
@@ -30,6 +30,7 @@ class RankPool<R> implements Pool<R> {
   readonly #plan: JobPlan
   readonly #signal: AbortSignal | undefined
   #job: Job
+  #busy = false
   /** Settles when the last job in the queue has. */
   #queue: Promise<unknown> = Promise.resolve()
   #closing: Promise<void> | undefined
@@ -37,16 +38,27 @@ class RankPool<R> implements Pool<R> {
   constructor(plan: JobPlan, signal: AbortSignal | undefined) {
     this.#plan = plan
     this.#signal = signal
-    this.#job = new Job(plan, signal)
+    this.#job = this.#start()
+  }
+
+  #start(): Job {
+    const job = new Job(this.#plan, this.#signal)
+    job.ended.then((failure) => {
+      const expected = this.#busy || this.#closing || this.#signal?.aborted
+      if (failure && !expected) process.emitWarning(`A pool failed between jobs. ${formatFailure(failure).trimEnd()}`)
+    })
+    return job
   }
 
   /** Waits for the ranks to answer. An idle pool does not keep its caller's process alive. */
   async answer(signal?: AbortSignal): Promise<Uint8Array[]> {
     const job = this.#job
+    this.#busy = true
     job.keepAlive(true)
     try {
       return await job.nextResults(signal)
     } finally {
+      this.#busy = false
       job.keepAlive(false)
     }
   }
@@ -58,7 +70,7 @@ class RankPool<R> implements Pool<R> {
     const turn = this.#queue.then(async () => {
       signal?.throwIfAborted()
       if (this.#job.over) {
-        this.#job = new Job(this.#plan, this.#signal)
+        this.#job = this.#start()
         await this.answer(signal)
       }
       this.#job.order(order)

@@ -79,8 +79,8 @@ export function runRank(spec: JobSpec, link: Link): void {
 
   function end(drained: boolean): never {
     const code = Number(process.exitCode ?? 0)
-    if (code !== 0 || (working && spec.mode === 'pool')) fail(exitFailure(rank, 'exited', code))
     if (working && drained) fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
+    if (code !== 0 || (working && spec.mode === 'pool')) fail(exitFailure(rank, 'exited', code))
     settleSettings()
     if (spec.mode === 'launch') caller?.answer(result)
     engine.finish()

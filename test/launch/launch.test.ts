@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -127,6 +128,18 @@ test("cancelling a pool's job, queued or running, spares the others", async () =
   const last = pool.run({ echo: 5 })
   await pool.close()
   expect(await last).toMatchObject([{ echo: 5 }, { echo: 5 }])
+})
+
+test('a failure between jobs is a warning, and costs no job', async () => {
+  const path = program(
+    "export default (late) => { if (late) setTimeout(() => { throw new Error('late') }, 500); return 1 }",
+  )
+  const pool = await createPool(path, { ranks: 1 })
+  const warned = once(process, 'warning')
+  await pool.run(true)
+  expect((await warned)[0].message).toContain('rank 0: Error: late')
+  expect(await pool.run(false)).toEqual([1])
+  await pool.close()
 })
 
 test.each([
