@@ -45,7 +45,8 @@ function interceptExit(end: (drained: boolean) => never, fail: (error: unknown) 
     }
   }
   process.exit = (code) => {
-    if (code !== undefined) process.exitCode = code ?? 0
+    // Left unset, it would be taken for a top-level await that never settled.
+    process.exitCode = code ?? process.exitCode ?? 0
     return exit(false)
   }
   process.emit = ((event: string, ...args: unknown[]) =>
