@@ -23,18 +23,18 @@ import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
 /** Groups of arguments: their C types, and where an `Arguments` has them. */
 const GROUPS: Record<string, [types: string, source: string]> = {
-  send: ['pih', 'a.send.pointer, a.send.count, a.send.type'],
-  recv: ['pih', 'a.recv.pointer, a.recv.count, a.recv.type'],
-  sendv: ['ppph', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
-  recvv: ['ppph', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
-  sendw: ['pppp', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
-  recvw: ['pppp', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
-  reduce: ['ppihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
-  reducev: ['ppphh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
+  send: ['aih', 'a.send.pointer, a.send.count, a.send.type'],
+  recv: ['aih', 'a.recv.pointer, a.recv.count, a.recv.type'],
+  sendv: ['aaah', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
+  recvv: ['aaah', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
+  sendw: ['aaaa', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
+  recvw: ['aaaa', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
+  reduce: ['aaihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
+  reducev: ['aaahh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
   root: ['i', 'a.root'],
   comm: ['h', 'a.comm'],
   info: ['h', String(MPI.INFO_NULL)],
-  request: ['p', String(OUT)],
+  request: ['a', String(OUT)],
 }
 
 /** Each collective's arguments before the communicator. */
@@ -192,7 +192,7 @@ class CollectiveOperation extends NativeOperation {
   }
 }
 
-const start = bind('Start', 'p')
+const start = bind('Start', 'a')
 const requestFree = bind('Request_free', 'p')
 
 /** Freeing a persistent request that is not active is local, so it can wait for the collector. */

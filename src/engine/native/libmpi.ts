@@ -43,8 +43,8 @@ const C_TYPES: Record<string, string> = {
 }
 
 /**
- * The function `MPI_<name>`. `parameters` has a letter for each: `h`andle, `i`nt, `p`ointer, or `a` for `MPI_Aint`
- * and `MPI_Count`. Spaces only group them.
+ * The function `MPI_<name>`. `parameters` has a letter for each: `h`andle, `i`nt, `p`ointer, or `a` for an address,
+ * an `MPI_Aint` or an `MPI_Count`. A pointer may also be an array, but costs 20 ns more. Spaces only group letters.
  */
 export function bind(name: string, parameters: string, prefix = 'MPI'): MpiFunction {
   const types = [...parameters.replaceAll(' ', '')].map((letter) => C_TYPES[letter])

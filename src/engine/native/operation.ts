@@ -3,8 +3,8 @@ import { Completed } from '../operation.ts'
 import { bind, byReference, type Handle, libraryError, OUT_INT, outInt } from './libmpi.ts'
 import { STATUS, statusSaysCancelled } from './status.ts'
 
-const test = bind('Test', 'ppp')
-const wait = bind('Wait', 'pp')
+const test = bind('Test', 'aaa')
+const wait = bind('Wait', 'aa')
 const cancel = bind('Cancel', 'p')
 
 /** Whatever the library may still be using, so that its memory is not collected. */

@@ -10,7 +10,7 @@ const SPINS = 200
 /** Awaited goals are polled on every turn of the event loop for this long, and then on a timer. */
 const EAGER_MS = 100
 
-export const iprobe = bind('Iprobe', 'iih pp')
+export const iprobe = bind('Iprobe', 'iih aa')
 
 let pursued: Goal[] = []
 

@@ -8,7 +8,7 @@ import { endAfterOverrun } from './overrun.ts'
 import { type MutableReceipt, readStatus } from './status.ts'
 import { Wire } from './wire.ts'
 
-export const irecv: MpiFunction = bind('Irecv', 'pih iih p')
+export const irecv: MpiFunction = bind('Irecv', 'aih iih a')
 
 /**
  * Ends a receive into `data`: fills in the receipt, and throws if the message did not suit the buffer. A program's

@@ -15,7 +15,7 @@ import { readStatus, STATUS } from './status.ts'
 import { irecv } from './transfers.ts'
 import { Wire } from './wire.ts'
 
-const mrecv = bind('Mrecv', 'pih pp')
+const mrecv = bind('Mrecv', 'aih aa')
 
 const BLOCK = contiguousType(BLOCK_BYTES, MPI.BYTE, 1)
 

@@ -22,7 +22,7 @@ const NOWHERE = Region.allocate(1)
 
 /** A region as the library takes it: an address, a count and a datatype. */
 export class Wire {
-  pointer: Pointer = 0
+  pointer = 0
   count = 0
   type: Handle = MPI.BYTE
   /** The data's packed copy, where the library cannot reach it in place. */
@@ -33,7 +33,7 @@ export class Wire {
   exposed = false
   readonly #shelf: Shelf | undefined
 
-  /** With a shelf, it is for blocking calls. Without, the library may use the data after the call has returned. */
+  /** Only blocking calls have a shelf. */
   constructor(shelf?: Shelf) {
     this.#shelf = shelf
   }
@@ -101,11 +101,7 @@ export class Wire {
     const shelf = this.#shelf
     if (shelf !== undefined && data.bytes <= SHELF_BYTES) this.#packed = shelf[data.kind]
     else if (data.plan !== undefined) this.#packed = Region.allocate(data.bytes, data.kind)
-    else {
-      this.pointer = shelf === undefined || data.offset !== 0 || data.array === undefined ? data.address : data.array
-      return
-    }
-    this.pointer = this.#packed.address
+    this.pointer = (this.#packed ?? data).address
   }
 
   #measure(count: number, kind: Kind, elementBytes: number): void {
@@ -134,7 +130,6 @@ export class Wire {
   }
 
   close(): void {
-    this.pointer = 0
     this.#packed = undefined
     if (this.#temporary !== undefined) {
       this.#temporary.forEach(freeType)
