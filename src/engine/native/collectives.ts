@@ -19,18 +19,18 @@ import {
 } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
-import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
+import { isShelved, RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
 /** Groups of arguments: their C types, and where an `Arguments` has them. */
 const GROUPS: Record<string, [types: string, source: string]> = {
-  send: ['aih', 'a.send.pointer, a.send.count, a.send.type'],
-  recv: ['aih', 'a.recv.pointer, a.recv.count, a.recv.type'],
-  sendv: ['aaah', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
-  recvv: ['aaah', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
-  sendw: ['aaaa', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
-  recvw: ['aaaa', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
-  reduce: ['aaihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
-  reducev: ['aaahh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
+  send: ['pih', 'a.send.pointer, a.send.count, a.send.type'],
+  recv: ['pih', 'a.recv.pointer, a.recv.count, a.recv.type'],
+  sendv: ['paah', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
+  recvv: ['paah', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
+  sendw: ['paaa', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
+  recvw: ['paaa', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
+  reduce: ['ppihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
+  reducev: ['ppahh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
   root: ['i', 'a.root'],
   comm: ['h', 'a.comm'],
   info: ['h', String(MPI.INFO_NULL)],
@@ -75,18 +75,22 @@ function functionName(collective: string, form: keyof typeof FORMS): string {
 type Caller = (args: Arguments) => number
 const callers = new Map<string, Caller>()
 
-/** The library's function for a collective, behind a caller of its own so that the call site sees only it. */
-function callerFor(collective: string, form: keyof typeof FORMS): Caller {
+/**
+ * The library's function for a collective, behind a caller of its own so that the call site sees only it.
+ * Its buffers are addresses, unless it is to take `arrays` too.
+ */
+function callerFor(collective: string, form: keyof typeof FORMS, arrays = false): Caller {
   const name = functionName(collective, form)
-  let caller = callers.get(name)
+  const key = `${name} ${arrays}`
+  let caller = callers.get(key)
   if (caller === undefined) {
     const groups = [...SIGNATURES[collective], 'comm', ...FORMS[form]].map((group) => GROUPS[group])
     const types = groups.map((group) => group[0]).join('')
     const source = `(call) => (a) => call(${groups.map((group) => group[1]).join(', ')})`
     // Open MPI 4 has persistent collectives as an extension.
-    const call = bind(name, types, library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
-    caller = specialize<(call: MpiFunction) => Caller>(name, source)(call)
-    callers.set(name, caller)
+    const call = bind(name, arrays ? types : types.replaceAll('p', 'a'), library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
+    caller = specialize<(call: MpiFunction) => Caller>(key, source)(call)
+    callers.set(key, caller)
   }
   return caller
 }
@@ -170,9 +174,10 @@ class Arguments {
     if (this.#writesRecv) this.recv.drain(recv, recv.bytes)
   }
 
-  close(): void {
+  close(): this {
     this.send.close()
     this.recv.close()
+    return this
   }
 }
 
@@ -207,6 +212,9 @@ export class LibraryCollective implements LibraryRunner {
   readonly #context: NativeContext
   readonly #call: LibraryCall
   readonly #caller: Caller
+  #arrayCaller: Caller | undefined = undefined
+  /** Short calls leave their arguments open, for the next on arrays of these kinds. */
+  #shelvedKinds = -1
   /** Those that no call in flight is using. */
   readonly #idle: Arguments[]
 
@@ -218,9 +226,18 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   run(send: Region, recv: Region): void {
-    const args = this.#idle[0].open(send, recv).begin(send, recv)
+    const args = this.#idle[0]
+    if (isShelved(send) && isShelved(recv)) {
+      const kinds = send.kind * 16 + recv.kind
+      if (kinds !== this.#shelvedKinds) args.close().open(send, recv)
+      this.#shelvedKinds = kinds
+      args.end(this.#caller(args.begin(send, recv)), recv)
+      return
+    }
+    this.#shelvedKinds = -1
+    this.#arrayCaller ??= callerFor(this.#call.collective, 'blocking', true)
     try {
-      args.end(this.#caller(args), recv)
+      args.end(this.#arrayCaller(args.close().open(send, recv).begin(send, recv)), recv)
     } finally {
       args.close()
     }

@@ -18,6 +18,7 @@ import { freeGroup, groupOf, groupOfWorldRanks, remoteGroupOf, worldRanks } from
 import {
   answered,
   bind,
+  bindTransfer,
   byReference,
   check,
   commRank,
@@ -40,12 +41,12 @@ import { PostedValue, ProbedValue } from './values.ts'
 import { NativeWindow } from './window.ts'
 import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
-const send = bind('Send', 'aih iih')
-const ssend = bind('Ssend', 'aih iih')
+const send = bindTransfer('Send', 'pih iih')
+const ssend = bindTransfer('Ssend', 'pih iih')
 const isend = bind('Isend', 'aih iih a')
 const issend = bind('Issend', 'aih iih a')
-const recv = bind('Recv', 'aih iih a')
-const sendrecv = bind('Sendrecv', 'aih ii aih ii ha')
+const recv = bindTransfer('Recv', 'pih iih a')
+const sendrecv = bind('Sendrecv', 'pih ii pih ii ha')
 const probe = bind('Probe', 'iih a')
 const mprobe = bind('Mprobe', 'iih aa')
 const improbe = bind('Improbe', 'iih aaa')
@@ -104,7 +105,7 @@ export class NativeContext implements Context {
       return
     }
     const { pointer, count, type } = outgoing.open(data).fill(data)
-    const code = (synchronous ? ssend : send)(pointer, count, type, dest, tag, this.handle)
+    const code = (synchronous ? ssend : send)(pointer)(pointer, count, type, dest, tag, this.handle)
     outgoing.close()
     check(code)
   }
@@ -113,7 +114,7 @@ export class NativeContext implements Context {
     if (needsProbe(data)) return finish((this.claim(source, tag, true) as Claimed).irecv(data))
     if (!mayBlock()) return finish(this.irecv(data, source, tag))
     const { pointer, count, type } = incoming.openToReceive(data)
-    const code = recv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
+    const code = recv(pointer)(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
     return endReceive(code, incoming, data, receipt, this.#internal !== this)
   }
 

@@ -1,7 +1,7 @@
 // The library of this rank. Loading this module loads and initializes it.
-import { fstatSync } from 'node:fs'
+import { fstatSync, writeSync } from 'node:fs'
 import type { TypedArray } from '../../datatype/element.ts'
-import { addressOf } from '../../datatype/libc.ts'
+import { addressOf, exitAtOnce } from '../../datatype/libc.ts'
 import { callError, type ErrorCode, MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
 import { COLUMNS, CONSTANTS, ERROR_CLASSES, type Row } from './constants.ts'
@@ -19,7 +19,18 @@ export type MpiFunction = (...args: Pointer[]) => number
 const place = placement() as Placement
 claimPlacement()
 
-export const library: Library = openLibrary(parentLauncher() ?? findLauncher(), place.flavour)
+/** A rank that cannot join its job has a fault of installation, to which a stack would add nothing. */
+function orExit<T>(step: () => T): T {
+  try {
+    return step()
+  } catch (error) {
+    if (!(error instanceof MpiError)) throw error
+    writeSync(2, `tsmpi: ${error.message}\n`)
+    return exitAtOnce(2)
+  }
+}
+
+export const library: Library = orExit(() => openLibrary(parentLauncher() ?? findLauncher(), place.flavour))
 
 /** The bytes of a handle in memory. */
 export const HANDLE_BYTES: number = library.abi === 'mpich' ? 4 : 8
@@ -49,6 +60,12 @@ const C_TYPES: Record<string, string> = {
 export function bind(name: string, parameters: string, prefix = 'MPI'): MpiFunction {
   const types = [...parameters.replaceAll(' ', '')].map((letter) => C_TYPES[letter])
   return library.handle.func(`${prefix}_${name}`, 'int', types)
+}
+
+/** As `bind`, for a function whose one pointer comes first, and is passed in whichever way costs less. */
+export function bindTransfer(name: string, parameters: string): (pointer: Pointer) => MpiFunction {
+  const [withArray, withAddress] = [bind(name, parameters), bind(name, parameters.replace('p', 'a'))]
+  return (pointer) => (typeof pointer === 'number' ? withAddress : withArray)
 }
 
 const outWords = new Int32Array(new ArrayBuffer(16))
@@ -163,4 +180,4 @@ function initialize(): void {
   }
 }
 
-initialize()
+orExit(initialize)

@@ -1,4 +1,4 @@
-import { BYTES, type Kind, viewsOf } from '../../datatype/element.ts'
+import { BYTES, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { contiguousType, ELEMENT_TYPES, freeType, guardedType, itemsOf, MAX_COUNT, packedTypeOf } from './datatypes.ts'
@@ -17,12 +17,17 @@ const newShelf = (): Shelf => viewsOf(new ArrayBuffer(SHELF_BYTES)).map((view) =
 export const SEND_SHELF: Shelf = newShelf()
 export const RECEIVE_SHELF: Shelf = newShelf()
 
+/** Whether a blocking call finds a plain array at the same address every time: on its shelf. */
+export function isShelved({ bytes, layout }: Region): boolean {
+  return bytes <= SHELF_BYTES && layout === undefined
+}
+
 /** Where a receive with no room at all has a byte to be guarded by. */
 const NOWHERE = Region.allocate(1)
 
 /** A region as the library takes it: an address, a count and a datatype. */
 export class Wire {
-  pointer = 0
+  pointer: Pointer = 0
   count = 0
   type: Handle = MPI.BYTE
   /** The data's packed copy, where the library cannot reach it in place. */
@@ -101,7 +106,8 @@ export class Wire {
     const shelf = this.#shelf
     if (shelf !== undefined && data.bytes <= SHELF_BYTES) this.#packed = shelf[data.kind]
     else if (data.plan !== undefined) this.#packed = Region.allocate(data.bytes, data.kind)
-    this.pointer = (this.#packed ?? data).address
+    const direct = shelf !== undefined && data.unlocated
+    this.pointer = this.#packed?.address ?? (direct ? (data.array as TypedArray) : data.address)
   }
 
   #measure(count: number, kind: Kind, elementBytes: number): void {
@@ -130,6 +136,7 @@ export class Wire {
   }
 
   close(): void {
+    this.pointer = 0
     this.#packed = undefined
     if (this.#temporary !== undefined) {
       this.#temporary.forEach(freeType)
