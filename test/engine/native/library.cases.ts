@@ -70,6 +70,20 @@ export const cases = {
     throws(() => world.irecv(new Uint8Array(100), 0, 3).wait(), mismatch)
   },
 
+  'a message that is too long writes nothing past the end of the buffer'() {
+    const length = 400_000
+    const blocking = [0, 10, 5000, 200_000].map((room) => [room, (into) => world.recv(into, 0)])
+    const posted = [0, 10, 100_000].map((room) => [room, (into) => world.irecv(into, 0).wait()])
+    for (const [room, receive] of [...blocking, ...posted]) {
+      const memory = new Uint8Array(length).fill(1 - rank)
+      if (rank === 0) world.send(memory, 1)
+      else {
+        throws(() => receive(memory.subarray(0, room)), { code: 'ERR_TRUNCATE' })
+        equal(memory.indexOf(1, room), -1)
+      }
+    }
+  },
+
   'cancelling a send to oneself leaves the others, in order'() {
     const sends = [5, 6, 5, 5].map((tag, i) => world.issend(Int32Array.of(i), rank, tag))
     sends[2].cancel()
