@@ -41,22 +41,29 @@ export function spreadOf(samples: readonly number[]): Spread {
   return { median: quantile(0.5), low: quantile(0.25), high: quantile(0.75) }
 }
 
-/** Time for V8 to optimise a loop, on a thread that competes with the ranks for a core. */
-const COMPILE_SECONDS = 0.04
+/** V8 optimises a loop on a thread that competes with the ranks for a core, so JavaScript runs until it is steady. */
+const WARM_UP = { leastSeconds: 0.04, mostSeconds: 0.4, steadyRounds: 4, steadyWithin: 1.2 }
+
+function isWarm(times: readonly number[], spent: number): boolean {
+  const latest = times.slice(-WARM_UP.steadyRounds)
+  const isSteady = Math.max(...latest) < WARM_UP.steadyWithin * Math.min(...latest)
+  return spent >= (isSteady ? WARM_UP.leastSeconds : WARM_UP.mostSeconds)
+}
 
 /** Warms a contestant up. Gives the function that runs it for one round and returns the seconds of an iteration. */
-async function pacer(timer: Timer, roundSeconds: number, warmSeconds: number): Promise<() => Promise<number>> {
+async function pacer(timer: Timer, roundSeconds: number, isCompiled = false): Promise<() => Promise<number>> {
   let iterations = 1
   let spent = 0
   const round = async (): Promise<number> => {
     const seconds = await timer(iterations)
     const each = seconds / iterations
-    // A pause, such as a first compilation, must neither end the warm-up nor leave the next round very short.
-    spent += Math.min(seconds, warmSeconds / 2)
+    spent += seconds
+    // One pause must not leave the next round very short.
     iterations = Math.ceil(iterations * Math.max(0.25, Math.min(roundSeconds / seconds, 30)))
     return each
   }
-  while (spent < warmSeconds) await round()
+  const times = [await round(), await round()]
+  while (isCompiled ? spent < roundSeconds : !isWarm(times, spent)) times.push(await round())
   return round
 }
 
@@ -72,10 +79,8 @@ export async function measureCell(
   const entrants = new Map<Contestant, { run(): Promise<number>; times: number[] }>()
   for (const contestant of [product, ...peers, ...(limit ? [limit] : [])]) {
     const timer = await contestant.prepare(task, suiteFile)
-    if (timer) {
-      const warmSeconds = Math.max(2 * roundSeconds, contestant.isCompiled ? 0 : COMPILE_SECONDS)
-      entrants.set(contestant, { run: await pacer(timer, roundSeconds, warmSeconds), times: [] })
-    } else onMissing(contestant.name)
+    if (timer) entrants.set(contestant, { run: await pacer(timer, roundSeconds, contestant.isCompiled), times: [] })
+    else onMissing(contestant.name)
     if (!entrants.has(product)) return undefined
   }
   const order = [...entrants]
