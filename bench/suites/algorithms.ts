@@ -26,11 +26,20 @@ function contestants(id: number): Pick<Cell, 'product' | 'peers'> {
   return { product: tsmpi({ variant: String(id) }), peers: [cPeer('Open MPI', 'calls', { env })] }
 }
 
-/** The variant is the id to force. */
-function forcedWork(work: Work): Work {
-  return (size, variant) => {
-    world.configure(forcing(Number(variant)))
-    return work(size, '')
+const RULES_FILE = fileURLToPath(new URL('../probes/allreduce.rules', import.meta.url))
+/** Iterations for V8 to compile the path of short messages, and for the kernel to give each rank a core. */
+const FIRST_WARM_UP = 300_000
+let warm = false
+
+/** The variant is the id to force, or `rules`. One job serves every cell, so that all are timed equally warm. */
+function configured(work: Work): Work {
+  return async (size, variant) => {
+    const rules = variant === 'rules' ? RULES_FILE : ''
+    world.configure({ ...forcing(Number(variant)), coll_tuned_dynamic_rules_filename: rules })
+    const loop = await work(size, '')
+    for (let iteration = 0; !warm && size <= 8 && iteration < FIRST_WARM_UP; iteration++) loop.step(iteration)
+    warm = true
+    return loop
   }
 }
 
@@ -39,13 +48,12 @@ const forced: Cell[] = algorithms.flatMap(({ work, label, id }) =>
 )
 
 const RULED = 'under a rules file'
-const rulesFile = fileURLToPath(new URL('../probes/allreduce.rules', import.meta.url))
 const ruled: Cell = {
   work: 'allreduce',
   size: 8,
   label: RULED,
-  product: tsmpi({ mca: { coll_tuned_dynamic_rules_filename: rulesFile } }),
-  peers: [tsmpi({ name: 'no rules file', mca: { coll_tuned_use_dynamic_rules: 1 } })],
+  product: tsmpi({ variant: 'rules' }),
+  peers: [tsmpi({ name: 'no rules file', variant: '0' })],
 }
 
 const asFast = ({ work, label }: (typeof algorithms)[number]): Target => ({
@@ -56,7 +64,7 @@ const asFast = ({ work, label }: (typeof algorithms)[number]): Target => ({
 
 export default {
   title: 'Each collective algorithm, against the same one forced in Open MPI',
-  works: Object.fromEntries(Object.entries(collectiveWorks).map(([name, work]) => [name, forcedWork(work)])),
+  works: Object.fromEntries(Object.entries(collectiveWorks).map(([name, work]) => [name, configured(work)])),
   cells: [...forced, ruled],
   targets: [
     ...algorithms.map(asFast),

@@ -139,7 +139,8 @@ export const cases = {
 
   'sync holds back a root that would run ahead, on every third call'() {
     for (const setting of ['coll_sync_barrier_before', 'coll_sync_barrier_after']) {
-      configured({ [setting]: 3 }, (comm) => {
+      // A library's own broadcast may hold its root back anyway.
+      configured({ [setting]: 3, coll: '^native' }, (comm) => {
         assert.match(comm.explain('bcast', new Int32Array(1)).reason, /1 call in 3/)
         assert.notEqual(comm.explain('barrier').component, 'sync')
         for (let lap = 0; lap < 2; lap++) {

@@ -1,5 +1,5 @@
 import { specialize } from '../../datatype/element.ts'
-import type { Region } from '../../datatype/region.ts'
+import { copy, Region } from '../../datatype/region.ts'
 import { type Operation, PROC_NULL, ROOT } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import type { NativeContext } from './context.ts'
@@ -11,6 +11,7 @@ import {
   check,
   created,
   type Handle,
+  IS_MPICH_4_0,
   library,
   MPI,
   type MpiFunction,
@@ -110,6 +111,8 @@ class Arguments {
   readonly #sendBlockBytes: number | undefined
   readonly #recvBlockBytes: number | undefined
   readonly #inPlace: Wire | undefined
+  /** The input of a `reduce` in place, which crashes MPICH at any root but 0. */
+  readonly #inputCopy: Region | undefined = undefined
   /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
   readonly #readsRecv: boolean
   readonly #writesRecv: boolean
@@ -125,7 +128,7 @@ class Arguments {
     this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
-    this.recvs = new Counts(call.recvBlocks, collective)
+    this.recvs = new Counts(call.recvBlocks, collective, inPlace && IS_MPICH_4_0)
     this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
     // Two groups may send each other blocks of different sizes.
     const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
@@ -133,6 +136,8 @@ class Arguments {
     this.#inPlace = !inPlace ? undefined : collective.startsWith('scatter') ? this.recv : this.send
     this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
     this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
+    if (collective === 'reduce' && inPlace && root !== 0 && library.flavour !== 'openmpi')
+      this.#inputCopy = Region.allocate(call.bytes)
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
       const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
@@ -145,7 +150,9 @@ class Arguments {
   open(send: Region, recv: Region): this {
     this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
     this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
-    if (this.#inPlace !== undefined) this.#inPlace.pointer = MPI.IN_PLACE
+    if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
+    // Open MPI 4 takes two null pointers for one buffer passed twice.
+    if (this.reduction !== undefined && recv.bytes === 0) this.recv.pointer = OUT
     return this
   }
 
@@ -159,6 +166,7 @@ class Arguments {
   /** Before each time that the library starts the call. */
   begin(send: Region, recv: Region): this {
     this.send.fill(send)
+    if (this.#inputCopy !== undefined) copy(this.#inputCopy, 0, recv, 0, recv.bytes)
     if (this.#readsRecv) this.recv.fill(recv)
     return this
   }
@@ -257,6 +265,9 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   persist(send: Region, recv: Region): () => Operation {
+    // MPICH 4.0 gives wrong results from these three. Where all ranks can agree to, none of its others is trusted.
+    if (IS_MPICH_4_0 && (this.#context.engine.closed || /^(allgather|gather|scatter)$/.test(this.#call.collective)))
+      return () => this.start(send, recv)
     const args = this.#take().open(send, recv)
     const request = created(callerFor(this.#call.collective, 'persistent')(args))
     const begin = (): Operation => {

@@ -17,6 +17,7 @@ export class Counts {
   displacements = 0
   types = 0
   readonly #collective: string
+  readonly #packs: boolean
   readonly #arrays: TypedArray[] = []
   /** The bytes that one count stands for, and the largest number of bytes that divides every size and offset. */
   #unit = 0
@@ -24,7 +25,9 @@ export class Counts {
   readonly #largest: number
   #lastTypes: readonly Handle[] = []
 
-  constructor(blocks: Partition | undefined, collective: string) {
+  /** With `packs`, a `w` side is always bytes: in place, MPICH 4.0 mishandles datatypes that hold addresses. */
+  constructor(blocks: Partition | undefined, collective: string, packs = false) {
+    this.#packs = packs
     this.blocks = blocks
     this.#collective = collective
     const numbers = blocks === undefined ? [] : [...blocks.sizes, ...blocks.offsets]
@@ -76,7 +79,7 @@ export class Counts {
   /** Each block gets a datatype with its address, or is packed bytes; huge ones get one with their size and offset. */
   #typeEach(wire: Wire, data: Region): void {
     const { sizes, offsets } = this.blocks as Partition
-    let whole = data.plan === undefined ? undefined : blockTypesOf(data.layout as Layout, sizes)
+    let whole = data.plan === undefined || this.#packs ? undefined : blockTypesOf(data.layout as Layout, sizes)
     if (whole !== undefined) wire.pointer = 0
     else {
       wire.locate(data)

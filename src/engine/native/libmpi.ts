@@ -32,6 +32,8 @@ function orExit<T>(step: () => T): T {
 
 export const library: Library = orExit(() => openLibrary(parentLauncher() ?? findLauncher(), place.flavour))
 
+export const IS_MPICH_4_0: boolean = library.version.startsWith('MPICH 4.0')
+
 /** The bytes of a handle in memory. */
 export const HANDLE_BYTES: number = library.abi === 'mpich' ? 4 : 8
 

@@ -4,7 +4,7 @@ import { addressOf } from '../../datatype/libc.ts'
 import { callError } from '../../errors.ts'
 import type { Access, Contribution, Part } from '../window.ts'
 import type { NativeContext } from './context.ts'
-import { bind, byReference, check, type Handle, library, MPI, OUT, OUT_INT, outHandle } from './libmpi.ts'
+import { bind, byReference, check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT, outHandle } from './libmpi.ts'
 
 const winCreate = bind('Win_create', 'pai hh p')
 const winAllocate = bind('Win_allocate', 'ai hh pp')
@@ -15,8 +15,6 @@ const winFree = bind('Win_free', 'p')
 const allgather = bind('Allgather', 'pih pih h')
 
 const widthOf = (kind: Kind): number => 1 << ELEMENTS[kind].shift
-
-export const IS_MPICH_4_0: boolean = library.version.startsWith('MPICH 4.0')
 
 /** MPICH 4.0 on UCX rounds the start of each part down to a multiple of this, and so accesses the wrong elements. */
 const ALIGNMENT = 16

@@ -6,12 +6,11 @@ import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Access, Window } from '../window.ts'
 import { ELEMENT_TYPES, handleOf } from './datatypes.ts'
-import { bind, check, created, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
+import { bind, check, created, IS_MPICH_4_0, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { wait } from './progress.ts'
 import { predefinedReduction, type Reduction } from './reduction.ts'
 import { emulateAccumulate } from './window-emulation.ts'
-import { IS_MPICH_4_0 } from './window-memory.ts'
 import { HeldBuffer, WindowSync } from './window-sync.ts'
 
 /** A call, and its form with a request. */
