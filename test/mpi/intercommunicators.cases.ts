@@ -92,6 +92,14 @@ export const cases = {
     inter.free()
   },
 
+  'values cross between the groups too'() {
+    const inter = join()
+    const sends = theirs.map((to, peer) => inter.values.isend({ from: world.rank, to }, peer))
+    for (const [peer, from] of theirs.entries()) assert.deepEqual(inter.values.recv(peer), { from, to: world.rank })
+    for (const send of sends) send.wait()
+    inter.free()
+  },
+
   'merge puts the high group last'() {
     const inter = join()
     for (const high of [0, 1]) {
@@ -182,6 +190,8 @@ export const cases = {
       ['ERR_COMM', () => inter.scan(a, b, SUM)],
       ['ERR_COMM', () => inter.iexscan(a, b, SUM)],
       ['ERR_COMM', () => inter.split(0)],
+      ['ERR_COMM', () => inter.values.allgather(1)],
+      ['ERR_COMM', () => inter.createWindow(a)],
       ['ERR_COMM', () => inter.createCart([inter.size])],
       ['ERR_COMM', () => world.merge(true)],
       ['ERR_COMM', () => world.createIntercomm(world.rank, world, 0, 0)],

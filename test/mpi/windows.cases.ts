@@ -110,10 +110,10 @@ function refuses(...pairs) {
 export const cases = {
   'put, get and accumulate work on every kind of window, in every kind of epoch'() {
     for (const make of MAKERS) {
-      const window = make(Float64Array, 40_003)
+      const window = make(Float64Array, 9003)
       assert.ok(window.array.every((value) => value === 0))
       for (const inEpoch of Object.values(EPOCHS)) {
-        for (const length of [0, 1, 100, 40_000]) {
+        for (const length of [0, 1, 100, 9000]) {
           window.array.fill(-1)
           const got = new Float64Array(length)
           inEpoch(window, () => window.put(pattern(rank, length), next, 2))

@@ -59,6 +59,17 @@ export const cases = {
     window.free()
   },
 
+  'offsets reach beyond 2 GiB'() {
+    const last = 2 ** 28 + 2 ** 20
+    const window = world.allocateWindow(Float64Array, rank === 0 ? last + 1 : 0)
+    window.fence()
+    window.accumulate(Float64Array.of(2), 0, last, SUM)
+    window.fence()
+    assert.equal(window.fetchAndOp(0, 0, last, NO_OP), 2 * size)
+    window.fence()
+    window.free()
+  },
+
   'memory that cannot be had is an error on every rank'() {
     assert.throws(() => world.allocateSharedWindow(Float64Array, 2 ** 45), { code: 'ERR_NO_MEM' })
   },
