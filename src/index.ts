@@ -28,7 +28,6 @@ export {
   UINT64,
 } from './datatype/datatype.ts'
 export type { Layout } from './datatype/layout.ts'
-export { pack, unpack } from './datatype/pack.ts'
 export { type AnyTypedArray, type View, view } from './datatype/view.ts'
 export type { Receipt } from './engine/engine.ts'
 export { ANY_SOURCE, ANY_TAG, PROC_NULL, ROOT } from './engine/engine.ts'
@@ -40,20 +39,10 @@ export { mca } from './mca/mca.ts'
 export type { Setting, SettingInfo, SettingValue } from './mca/settings.ts'
 export { type Blocks, blocks, IN_PLACE, type MpiBuffer } from './mpi/buffers.ts'
 export { Communicator } from './mpi/communicator.ts'
-export { dimsCreate } from './mpi/grid.ts'
 export { Group } from './mpi/group.ts'
 export { measureOffload } from './mpi/measure-offload.ts'
 export { MpiRequest } from './mpi/request.ts'
-export {
-  type Completion,
-  startAll,
-  testAll,
-  testAny,
-  testSome,
-  waitAll,
-  waitAny,
-  waitSome,
-} from './mpi/request-arrays.ts'
+export type { Completion } from './mpi/request-arrays.ts'
 export type { Edges } from './mpi/topologies.ts'
 export type { MatchedMessage, Status } from './mpi/transfers.ts'
 export type { Received, ValueOp, Values } from './mpi/values.ts'
@@ -81,8 +70,23 @@ export {
   SUM,
 } from './op/op.ts'
 export type { Operands } from './op/operands.ts'
-export { reduceLocal } from './op/reduce-local.ts'
 export { registerOpComponent } from './op/registry.ts'
+export type { CallName, CallResult, InterceptedCall } from './tools/calls.ts'
+export {
+  dimsCreate,
+  pack,
+  reduceLocal,
+  startAll,
+  testAll,
+  testAny,
+  testSome,
+  unpack,
+  waitAll,
+  waitAny,
+  waitSome,
+} from './tools/functions.ts'
+export { type Interceptor, intercept, type Next } from './tools/intercept.ts'
+export { toolComm } from './tools/tool.ts'
 export { type Measurement, type Measurements, type MeasureOptions, measure, type Speed } from './tune/measure.ts'
 export type { HostProperties, Properties } from './tune/properties.ts'
 export { type ClassOptions, registerClass } from './values/classes.ts'

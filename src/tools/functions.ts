@@ -1,0 +1,31 @@
+// The public functions that a tool can see. An import cannot be replaced as a method can, so each goes through a table.
+import * as packing from '../datatype/pack.ts'
+import * as grids from '../mpi/grid.ts'
+import * as arrays from '../mpi/request-arrays.ts'
+import * as local from '../op/reduce-local.ts'
+
+export const functions = {
+  waitAll: arrays.waitAll,
+  waitAny: arrays.waitAny,
+  waitSome: arrays.waitSome,
+  testAll: arrays.testAll,
+  testAny: arrays.testAny,
+  testSome: arrays.testSome,
+  startAll: arrays.startAll,
+  reduceLocal: local.reduceLocal,
+  pack: packing.pack,
+  unpack: packing.unpack,
+  dimsCreate: grids.dimsCreate,
+}
+
+export const waitAll: typeof arrays.waitAll = (...args) => functions.waitAll(...args)
+export const waitAny: typeof arrays.waitAny = (...args) => functions.waitAny(...args)
+export const waitSome: typeof arrays.waitSome = (...args) => functions.waitSome(...args)
+export const testAll: typeof arrays.testAll = (...args) => functions.testAll(...args)
+export const testAny: typeof arrays.testAny = (...args) => functions.testAny(...args)
+export const testSome: typeof arrays.testSome = (...args) => functions.testSome(...args)
+export const startAll: typeof arrays.startAll = (...args) => functions.startAll(...args)
+export const reduceLocal: typeof local.reduceLocal = (...args) => functions.reduceLocal(...args)
+export const pack: typeof packing.pack = (...args) => functions.pack(...args)
+export const unpack: typeof packing.unpack = (...args) => functions.unpack(...args)
+export const dimsCreate: typeof grids.dimsCreate = (...args) => functions.dimsCreate(...args)
