@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { availableParallelism } from 'node:os'
 import type { Readable } from 'node:stream'
+import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { findLauncher, INSTALL_ADVICE, type Launcher } from '../engine/native/launcher.ts'
 import { InputError } from '../mca/input.ts'
@@ -68,6 +69,12 @@ export function startMpirun(spec: JobSpec, host: Host): Crew {
     mpirun.stdin?.write(unsent.shift())
   }
 
+  // A daemon that has lost touch with mpirun may hold its pipes for good. What mpirun wrote is read by the next turn.
+  mpirun.on('exit', async () => {
+    await delay(PATIENCE_MILLISECONDS)
+    await nextTurn()
+    for (const stream of mpirun.stdio) stream?.destroy()
+  })
   mpirun.stdin?.on('error', () => {})
   eachLine(mpirun.stdout, (line) => {
     complaining ||= stopping && HYDRA_COMPLAINT.test(line)

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { describe, expect, test, vi } from 'vitest'
+import { chmodSync, readFileSync } from 'node:fs'
+import { launch } from 'tsmpi'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { HOSTS, twoHosts } from '../support/hosts.ts'
 import { installations, isSelected, MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
 import { CLI, printed, processesMarked, run, scratchProject, sortedLines, start, tsmpi } from '../support/jobs.ts'
@@ -19,6 +21,14 @@ test.runIf(installations.length === 0 && isSelected('native'))('mpirun', (contex
 test('without an mpirun, the native engine says what to install', async () => {
   const { status, stderr } = await tsmpi(['run', '--engine', 'native', hello], { env: { PATH: '' } })
   expect([status, stderr]).toEqual([2, expect.stringContaining('apt install')])
+})
+
+test('a job ends with its mpirun, though a daemon still holds the pipes', async () => {
+  const pidFile = file('daemon', '')
+  const launcher = file('leaky-mpirun', `#!/bin/sh\nsleep 600 &\necho $! > ${pidFile}\nexit 3\n`)
+  chmodSync(launcher, 0o755)
+  onTestFinished(() => void process.kill(Number(readFileSync(pidFile, 'utf8'))))
+  await expect(launch(hello, { engine: 'native', mca: { native_launcher: launcher } })).rejects.toThrow('status 3')
 })
 
 describe.each(oneOfEachFamily)('$name', (installation) => {
