@@ -16,14 +16,16 @@ const relayMemory = new Uint8Array(RELAY_BYTES)
 
 /** Copies where at least one side has a plan. Offsets count from each region's start. */
 export function copyPlanned(to: Region, toOffset: number, from: Region, fromOffset: number, bytes: number): void {
-  move(start(target, to, toOffset), start(source, from, fromOffset), bytes, 1)
+  start(target, to, toOffset)
+  start(source, from, fromOffset)
+  const lanes = target.entries === 0 ? source.spread(target, bytes) : target.spread(source, bytes)
+  if (lanes > 0) copyLanes(target, source, bytes / lanes, lanes)
+  else move(target, source, bytes, 1)
 }
 
-function start(cursor: Cursor, region: Region, offset: number): Cursor {
-  const { plan } = region
-  return plan === undefined
-    ? cursor.startRun(region.address, offset)
-    : cursor.startNode(plan, 0, 0, region.offset + offset)
+function start(cursor: Cursor, region: Region, offset: number): void {
+  if (region.plan === undefined) cursor.startRun(region.address, offset)
+  else cursor.startNode(region.plan, 0, 0, region.offset + offset)
 }
 
 /** Copies `bytes` in each lane, and advances both cursors by that much. */

@@ -168,32 +168,38 @@ function indexedBlock(call: string, length: number, places: ArrayLike<number>, t
   )
 }
 
+/** What a message calls an argument. An entry of a long list is spelt out only if it is refused. */
+type Name = { toString(): string }
+
 /** A checked copy, so that the caller may reuse its array. */
-function each<T, R>(values: ArrayLike<T>, name: string, check: (value: T, name: string) => R): R[] {
+function each<T, R>(values: ArrayLike<T>, name: Name, check: (value: T, name: Name) => R): R[] {
   if (typeof values !== 'object' || !Number.isInteger(values?.length)) refuse('ERR_ARG', name, 'an array', values)
   if (values.length > MAX_BLOCKS) refuse('ERR_COUNT', `${name}.length`, `at most ${MAX_BLOCKS}`, values.length)
-  return Array.from(values, (value, i) => check(value, `${name}[${i}]`))
+  const checked: R[] = []
+  const entry = { toString: () => `${name}[${checked.length}]` }
+  while (checked.length < values.length) checked.push(check(values[checked.length], entry))
+  return checked
 }
 
 /** @internal */
-export function mapOf(type: unknown, call: string): TypeMap {
+export function mapOf(type: unknown, call: Name): TypeMap {
   if (type instanceof Datatype) return type.map
   throw new MpiError('ERR_TYPE', `${call} needs a datatype, such as FLOAT64, but got ${describeValue(type)}.`)
 }
 
 /** @internal */
-export function integer(value: number, name: string): number {
+export function integer(value: number, name: Name): number {
   if (!Number.isSafeInteger(value)) refuse('ERR_ARG', name, 'an integer', value)
   return value
 }
 
 /** @internal */
-export function natural(value: number, name: string): number {
+export function natural(value: number, name: Name): number {
   if (!Number.isSafeInteger(value) || value < 0) refuse('ERR_COUNT', name, 'an integer of 0 or more', value)
   return value
 }
 
-function refuse(code: ErrorCode, name: string, expected: string, value: unknown): never {
+function refuse(code: ErrorCode, name: Name, expected: string, value: unknown): never {
   throw new MpiError(code, `${name} must be ${expected}, but is ${describeValue(value)}.`)
 }
 

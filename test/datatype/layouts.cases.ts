@@ -31,8 +31,8 @@ const everyone = upTo(size)
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0)
 const same = (a: Uint8Array, b: Uint8Array, what?: string) => assert.equal(Buffer.compare(a, b), 0, what)
 
-/** Short, long, and long enough for both ranks to copy. */
-const LENGTHS = [2, 1500, 12_000]
+/** Short, packed by the sender, and copied by both ranks. */
+const LENGTHS = [2, 1500, 17_000]
 const GAP = -7
 
 /** Each lays out `n` float64, for an even `n`, in arrays whose other elements are `GAP`. */

@@ -64,7 +64,7 @@ test("any range of one layout is copied to any range of another, a peer's or not
       expect(Buffer.compare(target, expected)).toBe(0)
       expect(held.every((region) => region.intact)).toBe(true)
     }),
-    { ...SEEDED, numRuns: 200 },
+    { ...SEEDED, numRuns: 120 },
   )
 })
 

@@ -1,6 +1,6 @@
 // What only the threads engine can see or do.
 import assert from 'node:assert/strict'
-import { Datatype, FLOAT64, INT32, span, view, world, zip } from 'tsmpi'
+import { Datatype, FLOAT64, INT32, span, view, waitAll, world, zip } from 'tsmpi'
 import { upTo } from './recipes.ts'
 
 export const ranks = [2, 5]
@@ -33,6 +33,26 @@ export const cases = {
         assert.throws(() => exchange(sent, received), { code: 'ERR_MISMATCH' })
       }
     }
+  },
+
+  'finely strided sends keep their own data, whether they wait, are cancelled or meet a posted receive'() {
+    const n = 2000
+    const column = (start: number) =>
+      view(
+        Float64Array.from(upTo(3 * n), (i) => start + i),
+        FLOAT64.resized(0, 24),
+        n,
+      )
+    const got = upTo(20).map(() => new Float64Array(n))
+    const early = upTo(10).map((tag) => world.irecv(got[tag], left, tag))
+    world.barrier()
+    const withdrawn = world.isend(column(-1), right, 99)
+    withdrawn.cancel()
+    const sends = upTo(20).map((tag) => world.isend(column(tag), right, tag))
+    for (let tag = 19; tag >= 10; tag--) world.recv(got[tag], left, tag)
+    waitAll([...early, withdrawn, ...sends])
+    assert.ok(withdrawn.cancelled)
+    assert.ok(got.every((array, tag) => array.every((value, i) => value === tag + 3 * i)))
   },
 
   'ranks may describe a broadcast differently, under every algorithm and segment size'() {

@@ -90,9 +90,9 @@ export class Wire {
   /** As `open`, for a message of any size, or of `expected` bytes if a probe has told. */
   openToReceive(data: Region, expected = 0): this {
     const { bytes } = data
-    if (!OVERRUNS) return this.open(data)
     this.exposed = false
     if (this.#openInPlace(data, bytes) > 0) return this
+    if (!OVERRUNS) return this.openElements(data, bytes)
     this.exposed = bytes > GUARDED_BYTES && expected <= bytes
     if (this.exposed) return this.openElements(data, bytes)
     this.locate(bytes === 0 ? NOWHERE : data)

@@ -1,5 +1,6 @@
 // Reading a fine stride from another core drags a whole cache line across for every element, and the owner must then
-// fetch each line back. So the sender packs such data itself, while the receiver unpacks close behind.
+// fetch each line back. So the sender packs such data itself, while the receiver unpacks close behind. Past
+// a limit the lines have left the owner's cache anyway, and two cores that share the one copy are faster.
 //
 // The sender alone writes `Cell.STAGED`, and packs to the end before its call returns, so a receiver that has caught
 // up never waits for longer than that.
@@ -11,8 +12,8 @@ import { words } from './seat.ts'
 import { stagingLimit } from './settings.ts'
 
 const STAGING_LIMIT = jobSettings.get(stagingLimit)
-/** Longer runs use most of the cache lines that they touch. */
-const FINE_RUN_BYTES = 128
+/** Longer runs use enough of the cache lines that they touch. */
+const FINE_RUN_BYTES = 32
 const CHUNKS_WANTED = 16
 const MIN_CHUNK_BYTES = 2048
 const SPINS_BEFORE_YIELD = 2000
