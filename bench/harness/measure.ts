@@ -42,11 +42,11 @@ export function spreadOf(samples: readonly number[]): Spread {
 }
 
 /** V8 optimises a loop on a thread that competes with the ranks for a core, so JavaScript runs until it is steady. */
-const WARM_UP = { leastSeconds: 0.04, mostSeconds: 0.4, steadyRounds: 4, steadyWithin: 1.2 }
+const WARM_UP = { leastSeconds: 0.04, mostSeconds: 0.3, steadyRounds: 4, steadyWithin: 1.2 }
 
 function isWarm(times: readonly number[], spent: number): boolean {
   const latest = times.slice(-WARM_UP.steadyRounds)
-  const isSteady = Math.max(...latest) < WARM_UP.steadyWithin * Math.min(...latest)
+  const isSteady = latest.length > 1 && Math.max(...latest) < WARM_UP.steadyWithin * Math.min(...latest)
   return spent >= (isSteady ? WARM_UP.leastSeconds : WARM_UP.mostSeconds)
 }
 
@@ -62,7 +62,7 @@ async function pacer(timer: Timer, roundSeconds: number, isCompiled = false): Pr
     iterations = Math.ceil(iterations * Math.max(0.25, Math.min(roundSeconds / seconds, 30)))
     return each
   }
-  const times = [await round(), await round()]
+  const times = [await round()]
   while (isCompiled ? spent < roundSeconds : !isWarm(times, spent)) times.push(await round())
   return round
 }

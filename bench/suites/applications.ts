@@ -1,14 +1,25 @@
 import { plainNode, tsmpi } from '../harness/contestants.ts'
-import type { Cell, Suite } from '../harness/suite.ts'
+import type { Cell, Contestant, Suite } from '../harness/suite.ts'
 import { applicationWorks } from '../works/applications.ts'
 
 const oneRank = tsmpi({ name: '1 rank', ranks: 1 })
 
-const nas = (work: string, variant: string, size: number): Cell => ({ work, variant, size, peers: [oneRank] })
+/** Two one-rank jobs at once. Two cores that share a physical core or a cache give less than twice the speed of one. */
+const limit: Contestant = {
+  name: 'two independent jobs',
+  per: 2,
+  async prepare(task, suiteFile) {
+    const first = await oneRank.prepare(task, suiteFile)
+    const second = await tsmpi({ ranks: 1, env: { JOB: 'second' } }).prepare(task, suiteFile)
+    return first && second && (async (count) => Math.max(...(await Promise.all([first(count), second(count)]))))
+  },
+}
+
+const nas = (work: string, variant: string, size: number): Cell => ({ work, variant, size, peers: [oneRank], limit })
 
 function besidePiscina(work: string, size: number): Cell[] {
   return [
-    { work, size, peers: [oneRank] },
+    { work, size, peers: [oneRank], limit },
     { work, size, label: 'beside piscina', peers: [plainNode('piscina', { work: `${work}OnPiscina` })] },
   ]
 }

@@ -18,7 +18,7 @@ const CLUSTERS = 16
 
 const shared = (length: number): Float64Array => new Float64Array(new SharedArrayBuffer(8 * length))
 /** About the same work at any size of plate. */
-const stepsFor = (n: number): number => 2 ** 26 / n ** 2
+const stepsFor = (n: number): number => 2 ** 25 / n ** 2
 
 function fillPoints(coordinates: Float64Array, firstPoint: number): Float64Array {
   new Random(271828183, firstPoint * DIMENSIONS).fill(coordinates)
