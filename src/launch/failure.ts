@@ -59,6 +59,10 @@ export function thrownFailure(rank: number | undefined, error: unknown): Failure
       ? error
       : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
   const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
+  if (/Top-level await .* "cjs"/.test(thrown.message)) {
+    const advice = 'Add "type": "module" to package.json, or end the name of the file in .mts.'
+    return { status: 1, rank, message: `${message}\n${advice}`, thrown }
+  }
   if (error instanceof InputError) return { status: USAGE_STATUS, message, thrown }
   return { status: 1, rank, message: `${name}: ${message}`, thrown, printed: print(error) }
 }

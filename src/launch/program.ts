@@ -6,26 +6,11 @@ export type Main = (data: unknown) => unknown
 
 const load = createRequire(import.meta.url)
 
-/** A hook that makes a file an ES module, whatever its package says. */
-const AS_MODULE = `export async function resolve(specifier, context, next) {
-  const found = await next(specifier, context)
-  return specifier.endsWith('?module') ? { ...found, format: 'module' } : found
-}`
-
 /** Runs a file as `node` would, so that `require.main` and `import.meta.main` name it, and gives its exports. */
 function importAsMain(file: string): Promise<{ default?: unknown }> {
-  const url = pathToFileURL(file).href
-  try {
-    // A Node that does not know TypeScript would take this ending for CommonJS, and so run the file twice.
-    if (!file.endsWith('.mts') || 'typescript' in process.features) Module.runMain(file)
-  } catch (error) {
-    const { code, message } = Object(error)
-    if (code !== 'ERR_REQUIRE_ASYNC_MODULE' || !message.includes(`${file}:`)) throw error
-    // TypeScript with a top-level await, in a package that does not say "type": "module".
-    Module.register(`data:text/javascript,${encodeURIComponent(AS_MODULE)}`)
-    return import(`${url}?module`)
-  }
-  return import(url)
+  // A Node that does not know TypeScript would take this ending for CommonJS, and so run the file twice.
+  if (!file.endsWith('.mts') || 'typescript' in process.features) Module.runMain(file)
+  return import(pathToFileURL(file).href)
 }
 
 /** Imports the tools and then the program, and gives the function that the program exports by default, if any. */

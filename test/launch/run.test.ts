@@ -19,7 +19,7 @@ describe('programs', () => {
     ['d.cjs', `${required}module.exports = () => console.log(id)`, file],
     ['e.cjs', `${required}if (require.main === module) console.log(id)`, file],
     ['f.js', `${imported}console.log(id)\nexport default { not: 'a function' }`, file],
-    ['no-type.ts', `${typed}console.log(await id)`, untyped.file],
+    ['no-type.mts', `${typed}console.log(await id)`, untyped.file],
     ['no-type-default.ts', `${typed}${exported}`, untyped.file],
     ['no-type-require.ts', `${required}console.log(id as number)`, untyped.file],
     ['no-type.js', `${required}console.log(id)`, untyped.file],
@@ -28,6 +28,11 @@ describe('programs', () => {
     const { stdout, ...rest } = await tsmpi(['run', '-n', '2', write(name, text)])
     expect(rest).toEqual({ status: 0, stderr: '' })
     expect(sortedLines(stdout)).toEqual(['10', '11'])
+  })
+
+  test('a top-level await in CommonJS says what to change', async () => {
+    const { status, stderr } = await tsmpi(['run', '-n', '1', untyped.program('await world', 'ts')])
+    expect([status, stderr]).toEqual([1, expect.stringContaining('"type": "module"')])
   })
 
   test('plain node is one rank', async () => {
