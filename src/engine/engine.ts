@@ -80,6 +80,8 @@ export interface Context {
    */
   fingerprint: number
   total: number
+  /** While set, sends carry these words in their header and receives fill them. See `Engine.attachmentRoom`. */
+  attachment?: Int32Array | undefined
 
   send(data: Region, dest: number, tag: number, synchronous: boolean): void
   /** The receipt is valid until the next call. */
@@ -132,6 +134,8 @@ export interface Engine {
   readonly library?: string
   /** For each world rank, the lowest world rank on its host. Known only in a closed native job. */
   readonly hosts?: readonly number[] | undefined
+  /** The most bytes of `Context.attachment`, if messages have a header of ours. */
+  readonly attachmentRoom?: number
   /** The largest tag. */
   readonly maxTag: number
 

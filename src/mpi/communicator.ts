@@ -145,7 +145,8 @@ export class Communicator extends Topologies {
       throw callError('ERR_COMM', `needs a bridge with both leaders, such as world, but got ${describeValue(bridge)}.`)
     }
     checkRank(remoteLeader, bridge.remoteSize)
-    const context = bridge.enterSend('createIntercomm', remoteLeader, tag)
+    bridge.enterSend('createIntercomm', remoteLeader, tag)
+    const { context } = bridge
     if (this.context.members.includes(context.peers[remoteLeader])) throw sharedRank()
     return context
   }

@@ -24,6 +24,7 @@ export class ThreadsContext implements Context {
   topology: Topology | undefined = undefined
   fingerprint = 0
   total = 0
+  attachment: Int32Array | undefined = undefined
   #internal: ThreadsContext | undefined = undefined
 
   constructor(engine: Engine, id: number, members: readonly number[], peers: readonly number[] = members) {

@@ -17,6 +17,7 @@ export class ThreadsEngine implements Engine {
   readonly self: Context = new ThreadsContext(this, SELF_ID, [me])
   readonly closed = true
   readonly sharesMemory = true
+  readonly attachmentRoom: number = layout.ringBytes / 16
   readonly maxTag: number = 2 ** 31 - 1
   readonly wait: (goal: Goal) => void = wait
   readonly whenReached: (goal: Goal, callback: () => void) => void = whenReached

@@ -44,7 +44,7 @@ export const Header = {
   CONTEXT: 1,
   /** In a collective, its sequence number. */
   TAG: 2,
-  /** The sender's rank within the context. */
+  /** The sender's rank within the context; from bit 16, the bytes of a tool's attachment, which start the payload. */
   SOURCE: 3,
   SIGNATURE: 4,
   FINGERPRINT: 5,

@@ -3,7 +3,7 @@ import { copy, Region } from '../../datatype/region.ts'
 import type { Parcel } from '../engine.ts'
 import { CANCELLED, leavePosted, RELEASED, setState, sourceOf, TAKEN } from './cells.ts'
 import { Header } from './job-memory.ts'
-import { NONE, payloadOf } from './ring.ts'
+import { attachedBytes, LONG_PAYLOAD_BYTES, NONE, payloadOf, readAttachment } from './ring.ts'
 import { doubles, shared, words } from './seat.ts'
 import { drainStage, isStaged } from './staging.ts'
 
@@ -25,17 +25,21 @@ export class Message implements Parcel {
   /** The byte of job memory at which a short message's data is, until it is kept. */
   #payloadAt = 0
   #payload: Uint8Array | undefined = undefined
+  #attachedBytes = 0
+  #attachment: Int32Array | undefined = undefined
 
   decode(header: number, from: number): this {
     const length = words[header + Header.LENGTH]
     this.from = from
     this.context = words[header + Header.CONTEXT]
-    this.source = words[header + Header.SOURCE]
+    this.source = words[header + Header.SOURCE] & 0xffff
     this.tag = words[header + Header.TAG]
     this.signature = words[header + Header.SIGNATURE]
     this.fingerprint = words[header + Header.FINGERPRINT]
     this.total = words[header + Header.TOTAL]
-    this.#payloadAt = payloadOf(header, length)
+    const attached = attachedBytes(header)
+    this.#attachedBytes = attached
+    this.#payloadAt = payloadOf(header, attached + (length < 0 ? LONG_PAYLOAD_BYTES : length)) + attached
     this.cell = length < 0 ? -length : NONE
     this.bytes = length < 0 ? doubles[this.#payloadAt >> 3] : length
     return this
@@ -43,6 +47,7 @@ export class Message implements Parcel {
 
   /** Copies a short message's data out of the ring. */
   keep(): this {
+    if (this.#attachedBytes > 0) this.#attachment = this.readAttachment(new Int32Array(this.#attachedBytes >> 2))
     if (this.cell === NONE && this.bytes > 0) {
       this.#payload = Buffer.allocUnsafe(this.bytes)
       copy(kept.bind(this.#payload), 0, shared[BYTES], this.#payloadAt, this.bytes)
@@ -64,6 +69,12 @@ export class Message implements Parcel {
       else copy(into, 0, source, offset, bytes)
     } else if (this.#payload !== undefined) copy(into, 0, kept.bind(this.#payload), offset, bytes)
     else copy(into, 0, shared[into.kind], this.#payloadAt + offset, bytes)
+  }
+
+  readAttachment(into: Int32Array): Int32Array {
+    if (this.#attachment === undefined) return readAttachment(into, this.#payloadAt - this.#attachedBytes)
+    for (let i = 0; i < into.length; i++) into[i] = this.#attachment[i]
+    return into
   }
 
   /** Lets its sender go on. */

@@ -35,6 +35,7 @@ export class Receive extends Completed {
   reader: Reader | undefined = undefined
   fingerprint = 0
   total = 0
+  attachment: Int32Array | undefined = undefined
   /** While it waits for a message, `source` and `tag` hold its pattern. */
   waiting = false
   order = 0
@@ -50,6 +51,7 @@ export class Receive extends Completed {
     this.reader = reader
     this.fingerprint = context.fingerprint
     this.total = context.total
+    this.attachment = context.attachment
     this.error = undefined
     return this
   }
@@ -98,6 +100,7 @@ export class Receive extends Completed {
     this.source = message.source
     this.tag = message.tag
     this.bytes = bytes
+    if (this.attachment !== undefined) message.readAttachment(this.attachment)
     if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
     if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
 

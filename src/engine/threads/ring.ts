@@ -34,6 +34,16 @@ export function payloadOf(header: number, payloadBytes: number): number {
   return (header << 2) + (payloadBytes <= LINE_BYTES - Header.BYTES ? Header.BYTES : LINE_BYTES)
 }
 
+export function attachedBytes(header: number): number {
+  return words[header + Header.SOURCE] >> 16
+}
+
+/** Fills an attachment from the start of a payload. */
+export function readAttachment(attachment: Int32Array, payload: number): Int32Array {
+  for (let i = 0; i < attachment.length; i++) attachment[i] = words[(payload >> 2) + i]
+  return attachment
+}
+
 function footprint(payloadBytes: number): number {
   return (payloadOf(0, payloadBytes) + payloadBytes + LINE_BYTES - 1) & -LINE_BYTES
 }
@@ -42,7 +52,7 @@ function footprint(payloadBytes: number): number {
 function after(header: number, position: number): number {
   const length = words[header + Header.LENGTH]
   if (length === WRAP) return ((position | RING_MASK) + 1) | 0
-  return (position + footprint(length < 0 ? LONG_PAYLOAD_BYTES : length)) | 0
+  return (position + footprint(attachedBytes(header) + (length < 0 ? LONG_PAYLOAD_BYTES : length))) | 0
 }
 
 function headerAt(ring: number, position: number): number {

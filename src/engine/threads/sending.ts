@@ -25,24 +25,29 @@ interface Label {
   readonly rank: number
   readonly fingerprint: number
   readonly total: number
+  readonly attachment: Int32Array | undefined
 }
 
 /** Puts a message in the ring if there is room: its data, or else its `cell`. */
 function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): boolean {
   const { bytes } = data
-  const payloadBytes = cell === NONE ? bytes | 0 : LONG_PAYLOAD_BYTES
+  const { attachment } = label
+  const attached = attachment === undefined ? 0 : attachment.length << 2
+  const payloadBytes = attached + (cell === NONE ? bytes | 0 : LONG_PAYLOAD_BYTES)
   const header = outbox.reserve(payloadBytes)
   if (header === NONE) return false
-  const payload = payloadOf(header, payloadBytes)
+  let payload = payloadOf(header, payloadBytes)
+  if (attachment !== undefined)
+    for (let i = 0; i < attachment.length; i++, payload += 4) words[payload >> 2] = attachment[i]
   if (cell === NONE) copy(shared[data.kind], payload, data, 0, bytes)
   else doubles[payload >> 3] = bytes
   words[header + Header.CONTEXT] = label.id
   words[header + Header.TAG] = tag
-  words[header + Header.SOURCE] = label.rank
+  words[header + Header.SOURCE] = label.rank | (attached << 16)
   words[header + Header.SIGNATURE] = signature
   words[header + Header.FINGERPRINT] = label.fingerprint
   words[header + Header.TOTAL] = label.total
-  words[header + Header.LENGTH] = cell === NONE ? payloadBytes : -cell
+  words[header + Header.LENGTH] = cell === NONE ? bytes | 0 : -cell
   outbox.publish(header, payloadBytes)
   return true
 }
@@ -68,6 +73,7 @@ export class Send extends Completed implements Label {
   readonly rank: number
   readonly fingerprint: number
   readonly total: number
+  readonly attachment: Int32Array | undefined
   readonly #context: ThreadsContext
   readonly #dest: number
   readonly #outbox: Outbox
@@ -86,6 +92,7 @@ export class Send extends Completed implements Label {
     this.rank = context.rank
     this.fingerprint = context.fingerprint
     this.total = context.total
+    this.attachment = context.attachment
     this.tag = tag
     this.bytes = data.bytes
     this.#context = context

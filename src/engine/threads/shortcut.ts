@@ -5,7 +5,7 @@ import { ANY_SOURCE, ANY_TAG, type Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
 import { Header } from './job-memory.ts'
 import { anyPosted } from './receiving.ts'
-import { inboxes, NONE, payloadOf } from './ring.ts'
+import { attachedBytes, inboxes, NONE, payloadOf, readAttachment } from './ring.ts'
 import { CROWDED, shared, words } from './seat.ts'
 import { anyUnexpected } from './unexpected.ts'
 
@@ -31,7 +31,10 @@ export function receiveNext(context: ThreadsContext, data: Region, source: numbe
     words[header + Header.FINGERPRINT] === fingerprint &&
     words[header + Header.TOTAL] === total
   if (!expected) return undefined
-  copy(data, 0, shared[kind], payloadOf(header, bytes), bytes)
+  const attached = attachedBytes(header)
+  const payload = payloadOf(header, attached + bytes)
+  if (context.attachment !== undefined) readAttachment(context.attachment, payload)
+  copy(data, 0, shared[kind], payload + attached, bytes)
   inbox.consume(header)
   receipt.source = source
   receipt.tag = sentTag
