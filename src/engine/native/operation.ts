@@ -1,16 +1,17 @@
 import { current, type MpiError } from '../../errors.ts'
 import { Completed } from '../operation.ts'
-import { bind, byReference, type Handle, libraryError, OUT_INT, outInt } from './libmpi.ts'
-import { STATUS, statusSaysCancelled } from './status.ts'
+import { bind, byReference, type Handle, handleArray, libraryError, OUT_INT, outInt } from './libmpi.ts'
+import { STATUS, STATUS_BYTES, statusSaysCancelled } from './status.ts'
 
 const test = bind('Test', 'aaa')
+const testSome = bind('Testsome', 'ip ppp')
 const wait = bind('Wait', 'aa')
 const cancel = bind('Cancel', 'p')
 
 /** Whatever the library may still be using, so that its memory is not collected. */
 const inFlight: NativeOperation[] = []
 
-/** At this many, all are polled, which lets go of those that ended and that nobody will wait for. */
+/** At this many, the sends are tested, which lets go of those that ended and that nobody will wait for. */
 const FIRST_SWEEP = 256
 let nextSweep = FIRST_SWEEP
 
@@ -18,6 +19,7 @@ let nextSweep = FIRST_SWEEP
 export abstract class NativeOperation extends Completed {
   /** Libraries withdraw only receives. */
   readonly receives: boolean = false
+  readonly sends: boolean = false
   readonly #call = current.call
   #request: Handle = 0
   /** Its place in `inFlight`; -1 once it has ended. */
@@ -26,13 +28,22 @@ export abstract class NativeOperation extends Completed {
 
   /** Follows `request`, which the library has just started. */
   follow(request: Handle): this {
-    if (inFlight.length >= nextSweep) {
-      for (const operation of [...inFlight]) operation.poll()
-      nextSweep = Math.max(FIRST_SWEEP, 2 * inFlight.length)
-    }
+    if (inFlight.length >= nextSweep) NativeOperation.#sweep()
     this.#request = request
     this.#index = inFlight.push(this) - 1
     return this
+  }
+
+  /** One call tests them all, since each call may give the core away. */
+  static #sweep(): void {
+    const sends = inFlight.filter((operation) => operation.sends)
+    if (sends.length > 0) {
+      const ended = new Int32Array(sends.length)
+      const requests = handleArray(sends.map((send) => send.#request))
+      const code = testSome(sends.length, requests, OUT_INT, ended, new Uint8Array(sends.length * STATUS_BYTES))
+      for (const index of ended.subarray(0, outInt())) sends[index].#end(code)
+    }
+    nextSweep = Math.max(FIRST_SWEEP, 2 * inFlight.length)
   }
 
   override poll(): boolean {

@@ -4,7 +4,10 @@ import type { Receipt } from '../engine.ts'
 import { STATUS_WORDS } from './constants.ts'
 import { answered, bind, check, library, MPI, OUT_INT, resolve } from './libmpi.ts'
 
-const words = new Uint32Array(new ArrayBuffer(64))
+/** Enough for an `MPI_Status` of any library. */
+export const STATUS_BYTES = 32
+
+const words = new Uint32Array(new ArrayBuffer(STATUS_BYTES))
 
 /** The one `MPI_Status` that every call writes. Reading its fields here spares a call to `MPI_Get_count`. */
 export const STATUS: number = addressOf(words)

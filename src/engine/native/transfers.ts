@@ -30,6 +30,7 @@ export function endReceive(code: number, wire: Wire, data: Region, receipt: Muta
 }
 
 export class Send extends NativeOperation {
+  override readonly sends = true
   readonly wire: Wire
   readonly #data: Region
 

@@ -84,6 +84,11 @@ export const cases = {
     }
   },
 
+  'sends that nobody waits for all arrive'() {
+    for (let i = 0; i < 1000; i++) world.values.isend(i, other)
+    for (let i = 0; i < 1000; i++) equal(world.values.recv(other), i)
+  },
+
   'cancelling a send to oneself leaves the others, in order'() {
     const sends = [5, 6, 5, 5].map((tag, i) => world.issend(Int32Array.of(i), rank, tag))
     sends[2].cancel()
