@@ -1,7 +1,10 @@
 import { Region } from '../../datatype/region.ts'
-import { ANY_TAG, type Context } from '../engine.ts'
+import { ANY_TAG, type Claimed, type Context } from '../engine.ts'
 import { wait } from './progress.ts'
 import { Send } from './transfers.ts'
+
+/** A library may take in just one message for each probe, even of those that a rank has sent itself. */
+const PROBES = 100
 
 /**
  * A rank's messages to itself on one communicator. No library withdraws a send any more, but these can be: the rank
@@ -42,8 +45,11 @@ export class SelfSends {
     return withdrawn !== undefined
   }
 
-  #claim(): ReturnType<Context['claim']> {
-    this.#context.engine.progress()
-    return this.#context.claim(this.#context.rank, ANY_TAG, false)
+  #claim(): Claimed | undefined {
+    let claimed: Claimed | undefined
+    for (let tries = 0; claimed === undefined && tries < PROBES; tries++) {
+      claimed = this.#context.claim(this.#context.rank, ANY_TAG, false)
+    }
+    return claimed
   }
 }
