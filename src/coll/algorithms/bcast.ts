@@ -1,5 +1,5 @@
-import type { Piece, ScheduleBuilder } from '../schedule.ts'
-import type { Algorithm, Shape } from '../shape.ts'
+import type { Piece, ScheduleBuilder, Step } from '../schedule.ts'
+import type { Algorithm, Blocks, Shape } from '../shape.ts'
 import { bruck, recursiveDoubling } from './allgather.ts'
 import { cut, segments } from './pieces.ts'
 import { isPowerOfTwo, mod } from './ranks.ts'
@@ -19,10 +19,18 @@ function relay({ parent, children }: Node, pieces: readonly Piece[], schedule: S
   }
 }
 
+/** Any byte would do, but cutting between what may be whole elements keeps copies aligned. Some blocks may be empty. */
+function cutAligned(whole: Piece, count: number): Blocks {
+  return cut(whole, count, [8, 4, 2].find((width) => whole.bytes % width === 0) ?? 1)
+}
+
+const isEmpty = (step: Step): boolean => 'piece' in step && step.piece.bytes === 0
+
 /** One half goes down each side of a binary tree, then each rank on the left swaps halves with one on the right. */
-export function splitBinaryTree(shape: Shape, schedule: ScheduleBuilder): void {
-  const { rank, size, root, recv, unit } = shape
-  const half = cut(recv, 2, unit)
+export function splitBinaryTree(shape: Shape, whole: ScheduleBuilder): void {
+  const { rank, size, root, recv } = shape
+  const schedule = whole.without(isEmpty)
+  const half = cutAligned(recv, 2)
   const node = nodeIn(binary, shape)
   const position = mod(rank - root, size)
   if (position === 0) {
@@ -44,9 +52,10 @@ export function splitBinaryTree(shape: Shape, schedule: ScheduleBuilder): void {
 
 /** Van de Geijn's: a binomial scatter, then an allgather. No rank sends much more than twice the message. */
 export function scatterThen(allgather: Algorithm): Algorithm {
-  return (shape, schedule) => {
-    const { rank, size, root, recv, unit } = shape
-    const recvBlock = cut(recv, size, unit)
+  return (shape, whole) => {
+    const { rank, size, root, recv } = shape
+    const schedule = whole.without(isEmpty)
+    const recvBlock = cutAligned(recv, size)
     distribute(shape, schedule, recvBlock)
     schedule.wait()
     const sparingRoot = schedule.without((step) =>
