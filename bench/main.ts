@@ -47,12 +47,15 @@ function print(cell: CellResult): void {
   console.log(columns.join(' ').trimEnd())
 }
 
-/** A failure costs only its own cell, and the exit status. */
+const failures: results.Verdict[] = []
+
+/** A failure costs only its own cell, and shows in the results and the exit status. */
 async function attempt<T>(name: string, action: () => Promise<T>): Promise<T | undefined> {
   try {
     return await action()
   } catch (error) {
     console.error(`${name} FAILED: ${(error as Error).message}`)
+    failures.push({ label: name, measured: 'failed', wanted: 'runs', met: false })
     process.exitCode = 1
     await closeJobs()
     return undefined
@@ -91,6 +94,7 @@ async function runSuite(name: string): Promise<void> {
     const value = await attempt(figure.label, figure.measure)
     if (value !== undefined) verdicts.push(results.judgeFigure(figure, value))
   }
+  verdicts.push(...failures.splice(0))
   for (const verdict of verdicts) {
     const { label, measured, wanted } = verdict
     console.log(`${results.outcomeOf(verdict).padEnd(7)}${label}: ${measured}${wanted && ` (target ${wanted})`}`)

@@ -25,6 +25,7 @@ function ratioAxis(points: readonly Point[]): Plot.ScaleOptions {
   const most = Math.ceil(Math.log2(Math.max(1.1, ...points.map(({ high }) => high))))
   return {
     type: 'log',
+    base: 2,
     domain: [2 ** least, 2 ** most],
     ticks: Array.from({ length: most - least + 1 }, (_, i) => 2 ** (least + i)),
     tickFormat: (ratio: number) => (ratio < 1 ? `1/${1 / ratio}` : `${ratio}x`),
