@@ -8,7 +8,8 @@ import type { AnyTypedArray } from './view.ts'
 export function pack(buffer: AnyTypedArray | Layout): Uint8Array {
   current.call = 'pack'
   const data = new Region().bind(buffer)
-  const packed = new Uint8Array(data.bytes)
+  // Every byte is about to be written, so none needs clearing.
+  const packed = new Uint8Array(Buffer.allocUnsafeSlow(data.bytes).buffer)
   copy(new Region().bind(packed), 0, data, 0, data.bytes)
   return packed
 }
