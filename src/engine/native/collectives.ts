@@ -16,8 +16,10 @@ import {
   MPI,
   type MpiFunction,
   OUT,
+  OUT_INT,
   unfreed,
 } from './libmpi.ts'
+import { receiveOrder, withBlocks } from './neighbor-order.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
 import { isShelved, RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
@@ -129,6 +131,7 @@ class Arguments {
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
     this.recvs = new Counts(call.recvBlocks, collective, inPlace && IS_MPICH_4_0)
+    this.recvs.order = receiveOrder(call, context.topology?.grid)
     this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
     // Two groups may send each other blocks of different sizes.
     const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
@@ -161,6 +164,8 @@ class Arguments {
     else if (this.#segmented && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
     else if (counts.blocks === undefined) wire.open(data, blockBytes)
     else counts.open(wire, data)
+    // Libraries refuse a null pointer, or the same one twice, even where there is no data.
+    if (data.bytes === 0) wire.pointer = wire === this.send ? OUT_INT : OUT
   }
 
   /** Before each time that the library starts the call. */
@@ -226,7 +231,9 @@ export class LibraryCollective implements LibraryRunner {
   /** Those that no call in flight is using. */
   readonly #idle: Arguments[]
 
-  constructor(context: NativeContext, call: LibraryCall) {
+  constructor(context: NativeContext, given: LibraryCall) {
+    const order = receiveOrder(given, context.topology?.grid)
+    const call = order === undefined ? given : withBlocks(given, order.length)
     this.#context = context
     this.#call = call
     this.#caller = callerFor(call.collective, call.blocking ? 'blocking' : 'nonblocking')

@@ -16,6 +16,8 @@ export class Counts {
   counts = 0
   displacements = 0
   types = 0
+  /** Which block to list in each place, where that is not its own. */
+  order: readonly number[] | undefined = undefined
   readonly #collective: string
   readonly #packs: boolean
   readonly #arrays: TypedArray[] = []
@@ -99,6 +101,10 @@ export class Counts {
 
   #keep(slot: number, array: TypedArray): number {
     this.#arrays[slot] = array
+    if (this.order !== undefined) {
+      const original = array.slice()
+      for (const [place, block] of this.order.entries()) array[place] = original[block]
+    }
     // Libraries refuse a null array even where a rank has no neighbours.
     return array.length === 0 ? OUT : addressOf(array)
   }

@@ -27,5 +27,7 @@ export function arrange(comm: Handle, { grid, sources, destinations }: Topology)
 }
 
 export function subgrid(comm: Handle, keep: readonly boolean[]): Handle {
-  return created(cartSub(comm, ints(keep), OUT))
+  const part = created(cartSub(comm, ints(keep), OUT))
+  // With no dimension kept, MPICH 4.0 gives a grid to rank 0 alone.
+  return part === MPI.COMM_NULL ? created(cartCreate(MPI.COMM_SELF, 0, ints([]), ints([]), KEEP_RANKS, OUT)) : part
 }
