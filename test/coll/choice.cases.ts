@@ -143,6 +143,8 @@ export const cases = {
       configured({ [setting]: 3, coll: '^native' }, (comm) => {
         assert.match(comm.explain('bcast', new Int32Array(1)).reason, /1 call in 3/)
         assert.notEqual(comm.explain('barrier').component, 'sync')
+        // On the native engine, the first of our algorithms makes a private duplicate, which takes every rank.
+        comm.barrier()
         for (let lap = 0; lap < 2; lap++) {
           // The others wait for rank 0 to get past two calls, so a barrier in either would be a deadlock.
           if (rank !== 0) world.recv(new Uint8Array(0), 0)
