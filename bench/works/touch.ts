@@ -1,5 +1,6 @@
 // A buffer that never changes, or a result that nobody reads, stays in the wrong core's cache and rewards the wrong
-// design. So every loop writes what it sends and reads what it receives, one element of each cache line.
+// design. So every loop writes what it sends and reads what it receives, one element of each cache line. They are
+// unrolled, which gcc needs no help with, so that the benchmark's own loops cost about the same in both languages.
 import { equal } from 'node:assert/strict'
 
 const LINE = 8
@@ -7,12 +8,19 @@ const sink = new Float64Array(1)
 
 export function rewrite(array: Float64Array, value: number, start = 0, end = array.length): void {
   const step = end - start < LINE ? 1 : LINE
-  for (let i = start; i < end; i += step) array[i] = value
+  let i = start
+  for (; i + 3 * LINE < end; i += 4 * LINE)
+    array[i] = array[i + LINE] = array[i + 2 * LINE] = array[i + 3 * LINE] = value
+  for (; i < end; i += step) array[i] = value
 }
 
 export function consume(array: Float64Array): void {
   let sum = 0
-  for (let i = 0; i < array.length; i += LINE) sum += array[i]
+  const end = array.length
+  let i = 0
+  for (; i + 3 * LINE < end; i += 4 * LINE)
+    sum = sum + array[i] + array[i + LINE] + array[i + 2 * LINE] + array[i + 3 * LINE]
+  for (; i < end; i += LINE) sum += array[i]
   sink[0] = sum
 }
 

@@ -1,6 +1,6 @@
 // Runs schedules, as blocking calls and as operations in flight.
 import { copy, Region } from '../datatype/region.ts'
-import type { Context, Need, Operation } from '../engine/engine.ts'
+import type { Context, Lane, Need, Operation } from '../engine/engine.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
 import { MpiError } from '../errors.ts'
 import type { Reducer } from '../op/reducer.ts'
@@ -11,6 +11,7 @@ import { type Area, NOTHING, type Piece, type Schedule, type Step } from './sche
 import { Scratch } from './scratch.ts'
 
 const AREAS: readonly Area[] = ['send', 'recv', 'scratch']
+const SCRATCH = 2
 const SEND = 0
 const RECEIVE = 1
 const COPY = 2
@@ -22,7 +23,9 @@ const WAIT = 5
 const ACTIONS = { send: SEND, receive: RECEIVE, copy: COPY, reduce: REDUCE }
 
 /** A blocking call keeps up to this much scratch for the next time; more is borrowed. */
-const OWN_SCRATCH_BYTES = 4096
+const OWN_SCRATCH_BYTES = 16 * 1024
+/** The search for receives that feed a reduction is quadratic, and pays only in short schedules. */
+const MAX_STEPS_SEARCHED = 128
 
 /** A step with one shape for every action, and areas as indices. */
 class Instruction {
@@ -35,6 +38,8 @@ class Instruction {
   readonly leftOffset: number
   readonly rightArea: number
   readonly rightOffset: number
+  /** For a receive that ends its round: the next round's first step, if that is a reduction and its only reader. */
+  feeds: Instruction | undefined = undefined
 
   constructor(step: Step, action: number = ACTIONS[step.action]) {
     const to: Piece = 'piece' in step ? step.piece : step.to
@@ -53,6 +58,29 @@ class Instruction {
 }
 
 const END_OF_ROUND = new Instruction({ action: 'send', piece: NOTHING, peer: 0 }, WAIT)
+
+/** How many of a step's three pieces touch the scratch that `receive` fills. */
+function touches(step: Instruction, receive: Instruction): number {
+  const within = (area: number, offset: number): number =>
+    Number(area === SCRATCH && offset < receive.toOffset + receive.bytes && receive.toOffset < offset + step.bytes)
+  return (
+    within(step.leftArea, step.leftOffset) +
+    within(step.rightArea, step.rightOffset) +
+    within(step.toArea, step.toOffset)
+  )
+}
+
+function markFeeds(steps: readonly Instruction[]): void {
+  if (steps.length > MAX_STEPS_SEARCHED) return
+  steps.forEach((receive, at) => {
+    const step = steps[at + 2]
+    if (receive.action !== RECEIVE_NOW || receive.toArea !== SCRATCH || steps[at + 1].action !== WAIT) return
+    if (step?.action !== REDUCE || step.bytes !== receive.bytes || touches(step, receive) !== 1) return
+    const isOperand = (area: number, offset: number): boolean => area === SCRATCH && offset === receive.toOffset
+    if (!isOperand(step.leftArea, step.leftOffset) && !isOperand(step.rightArea, step.rightOffset)) return
+    if (!steps.slice(at + 3).some((later) => touches(later, receive))) receive.feeds = step
+  })
+}
 
 interface Program {
   readonly channel: Context
@@ -85,9 +113,9 @@ class Execution extends Completed {
     if (areas[0] !== send) areas[0] = send
     if (areas[1] !== recv) areas[1] = recv
     const { kind } = recv.bytes > 0 ? recv : send
-    if (scratchBytes > 0 && (this.#scratch === undefined || areas[2].kind !== kind)) {
+    if (scratchBytes > 0 && (this.#scratch === undefined || areas[SCRATCH].kind !== kind)) {
       this.#scratch ??= keepsScratch ? new Scratch(scratchBytes) : Scratch.borrow(scratchBytes)
-      areas[2] = this.#scratch.as(kind)
+      areas[SCRATCH] = this.#scratch.as(kind)
     }
     this.tag = tag
     this.error = undefined
@@ -108,7 +136,7 @@ class Execution extends Completed {
       for (const operation of this.#pending.splice(0)) operation.cancel()
     }
     this.#scratch = undefined
-    this.#areas[2] = NO_SCRATCH
+    this.#areas[SCRATCH] = NO_SCRATCH
     return true
   }
 
@@ -126,6 +154,7 @@ class Execution extends Completed {
     const { steps, channel, fingerprint, reducer } = this.#program
     const areas = this.#areas
     const { tag } = this
+    const { lane } = channel
     for (let next = this.#next; next < steps.length; next++) {
       const step = steps[next]
       const { action, bytes, toOffset } = step
@@ -147,20 +176,63 @@ class Execution extends Completed {
           bytes,
         )
       } else {
-        const whole = bytes === to.bytes
-        const piece = whole ? to : (action === RECEIVE ? new Region() : this.#piece).slice(to, toOffset, bytes)
         // Each time: while this one blocked, another collective may have marked the channel.
         fingerprint.mark(channel)
-        if (action === RECEIVE_NOW) channel.recv(piece, step.peer, tag)
-        else {
-          const operation =
-            action === SEND ? channel.isend(piece, step.peer, tag, false) : channel.irecv(piece, step.peer, tag)
-          if (operation !== COMPLETED) this.#pending.push(operation)
+        const { array, kind, shift } = to
+        const start = to.offset + toOffset
+        if (
+          lane !== undefined &&
+          array !== undefined &&
+          start + bytes < 2 ** 31 &&
+          ((start | bytes) & ((1 << shift) - 1)) === 0
+        ) {
+          if (action === SEND) {
+            if (lane.put(array, kind, start >> shift, bytes >> shift, step.peer, tag)) continue
+          } else if (step.feeds !== undefined && this.#pending.length === 0) {
+            if (this.#reduceInLane(lane, step, step.feeds, to)) {
+              next += 2
+              continue
+            }
+          } else if (action === RECEIVE_NOW && lane.take(array, kind, start >> shift, bytes >> shift, step.peer, tag))
+            continue
         }
-        if (!whole) this.#piece.release()
+        this.#transfer(step, to)
       }
     }
     this.#next = steps.length
+    return true
+  }
+
+  #transfer({ action, toOffset, bytes, peer }: Instruction, area: Region): void {
+    const { channel } = this.#program
+    const piece = (action === RECEIVE ? new Region() : this.#piece).slice(area, toOffset, bytes)
+    if (action === RECEIVE_NOW) channel.recv(piece, peer, this.tag)
+    else {
+      const operation =
+        action === SEND ? channel.isend(piece, peer, this.tag, false) : channel.irecv(piece, peer, this.tag)
+      if (operation !== COMPLETED) this.#pending.push(operation)
+    }
+    this.#piece.release()
+  }
+
+  /** Makes a receive and the reduction that it feeds in one, with the operand read where it arrives. */
+  #reduceInLane(lane: Lane, receive: Instruction, step: Instruction, { kind, shift }: Region): boolean {
+    const at = lane.peek(kind, receive.bytes >> shift, receive.peer, this.tag)
+    if (at < 0) return false
+    const areas = this.#areas
+    const onLeft = step.leftArea === SCRATCH && step.leftOffset === receive.toOffset
+    const left = onLeft ? lane.memory[kind] : areas[step.leftArea]
+    const right = onLeft ? areas[step.rightArea] : lane.memory[kind]
+    this.#program.reducer?.combine(
+      left,
+      onLeft ? at : step.leftOffset,
+      right,
+      onLeft ? step.rightOffset : at,
+      areas[step.toArea],
+      step.toOffset,
+      step.bytes,
+    )
+    lane.drop()
     return true
   }
 
@@ -205,6 +277,7 @@ export class ScheduleRunner implements Runner {
         ]
       }),
     }
+    markFeeds(this.#program.steps)
     this.#blocking = new Execution(this.#program)
   }
 

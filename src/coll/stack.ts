@@ -80,6 +80,7 @@ export class Collectives {
   #settings: Settings
   #choose: ((call: Call) => Choice) | undefined = undefined
   #stackedVersion = -1
+  #reconfigured = 0
   /** Most recent first, roughly. */
   #recent: Prepared[] = []
   #sequence = 0
@@ -95,7 +96,12 @@ export class Collectives {
 
   set settings(settings: Settings) {
     this.#settings = settings
-    this.#stackedVersion = -1
+    this.#reconfigured++
+  }
+
+  /** Changes whenever an earlier choice may no longer hold. */
+  get version(): number {
+    return collFramework.version + this.#reconfigured
   }
 
   /** Local, and without effects. */
@@ -132,9 +138,9 @@ export class Collectives {
   }
 
   #stack(): (call: Call) => Choice {
-    if (this.#choose === undefined || this.#stackedVersion !== collFramework.version) {
+    if (this.#choose === undefined || this.#stackedVersion !== this.version) {
       this.#choose = stackComponents(teamOf(this.#context, this.#settings))
-      this.#stackedVersion = collFramework.version
+      this.#stackedVersion = this.version
       this.#recent = []
     }
     return this.#choose

@@ -33,13 +33,29 @@ export const ELEMENTS: readonly Element[] = [
   { name: 'float64', shift: 3, Type: Float64Array },
 ]
 
+/** `ELEMENTS[kind].shift`, for hot paths. */
+export const SHIFTS: Int32Array = Int32Array.from(ELEMENTS, ({ shift }) => shift)
+
 /** The kind of a `Uint8Array`, which matches any other. */
 export const BYTES: Kind = 0
 export const NOT_AN_ARRAY: Kind = -1
 
-const tagOf = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), Symbol.toStringTag)?.get as (
-  this: unknown,
-) => string | undefined
+/** Calling a typed array's getter is faster than reading its property, at a place that sees many array types. */
+function getter<T>(key: string | symbol): (this: unknown) => T {
+  return Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), key)?.get as () => T
+}
+
+const tagOf = getter<string | undefined>(Symbol.toStringTag)
+const lengthGetter = getter<number>('length')
+const byteLengthGetter = getter<number>('byteLength')
+
+export function lengthOf(array: TypedArray): number {
+  return lengthGetter.call(array)
+}
+
+export function byteLengthOf(array: TypedArray): number {
+  return byteLengthGetter.call(array)
+}
 
 /** V8 inlines this getter, so the cost stays flat however many array types a program uses. */
 export function kindOf(value: unknown): Kind {
@@ -77,14 +93,6 @@ export function specialize<T>(label: string, source: string): T {
   return new Function(`'use strict'; return ${source} // ${label}`)() as T
 }
 
-const byteLengthGetter = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), 'byteLength')
-  ?.get as (this: TypedArray) => number
-
-/** Faster than the property, at a place that sees many array types. */
-export function byteLengthOf(array: TypedArray): number {
-  return byteLengthGetter.call(array)
-}
-
 /**
  * One function with a case for each kind, so that each case sees a single type of array. Each has variables of its
  * own, since V8 keeps one record of types for all reads of a variable's property.
@@ -107,7 +115,13 @@ export const copyElements: (
 ) => boolean = byKind(
   'to, toIndex, from, fromIndex, count',
   () => `
-    for (let i = 0; i < count; i++) {
+    let i = 0
+    for (; i + 3 < count; i += 4) {
+      const a = from[fromIndex + i], b = from[fromIndex + i + 1], c = from[fromIndex + i + 2], d = from[fromIndex + i + 3]
+      if (a !== a || b !== b || c !== c || d !== d) return false
+      to[toIndex + i] = a, to[toIndex + i + 1] = b, to[toIndex + i + 2] = c, to[toIndex + i + 3] = d
+    }
+    for (; i < count; i++) {
       const value = from[fromIndex + i]
       if (value !== value) return false
       to[toIndex + i] = value

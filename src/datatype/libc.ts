@@ -11,7 +11,20 @@ export const memmove: (to: number, from: number, bytes: number) => void = libc.f
   'void memmove(uintptr_t, uintptr_t, size_t)',
 )
 
-/** The same with an array on one side, which spares the call that asks for its address. */
+/** glibc copies up to this much with vector loops, and more with the processor's string instruction. */
+const VECTOR_COPY_BYTES = 2048
+
+/**
+ * As `memmove`, for long stretches. AMD's string instruction runs 20 times slower when the target lies just past the
+ * source's place in a page, as `subarray(1)` of one large array does to another.
+ */
+export function copyBytes(to: number, from: number, bytes: number): void {
+  const ahead = (to - from) & 4095
+  if (ahead === 0 || ahead >= 16 || (to > from && to < from + bytes) || bytes > 2 ** 20) memmove(to, from, bytes)
+  else for (let at = 0; at < bytes; at += VECTOR_COPY_BYTES) memmove(to + at, from + at, Math.min(VECTOR_COPY_BYTES, bytes - at))
+}
+
+/** `memmove` with an array on one side, which spares the call that asks for its address. */
 export const memmoveIntoArray: (to: TypedArray, from: number, bytes: number) => void = libc.func(
   'void memmove(void *, uintptr_t, size_t)',
 )
@@ -19,9 +32,17 @@ export const memmoveFromArray: (to: number, from: TypedArray, bytes: number) => 
   'void memmove(uintptr_t, void *, size_t)',
 )
 
+/** Asking koffi takes ten times as long as remembering. Once asked for, an array's address never changes. */
+const addresses = new WeakMap<TypedArray, number>()
+
 /** Valid only while the caller holds the array. */
 export function addressOf(array: TypedArray): number {
-  return Number(koffi.address(array))
+  let address = addresses.get(array)
+  if (address === undefined) {
+    address = Number(koffi.address(array))
+    addresses.set(array, address)
+  }
+  return address
 }
 
 /** Offers this core to another thread that is ready to run. */

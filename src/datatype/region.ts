@@ -8,20 +8,19 @@ import {
   type Kind,
   kindOf,
   NOT_AN_ARRAY,
-  setElements,
+  SHIFTS,
   shareElements,
   type TypedArray,
 } from './element.ts'
 import type { Layout } from './layout.ts'
-import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from './libc.ts'
+import { addressOf, copyBytes, memmove, memmoveFromArray, memmoveIntoArray } from './libc.ts'
 import { arrayAt } from './memory.ts'
 import { placesOverlap } from './overlap.ts'
 import { type Placed, run } from './shape.ts'
 import { checkAttached, isDetached, layoutOf } from './view.ts'
 
-/** Up to this many elements a loop beats `set`, and up to this many a call to C. */
-const FEW_ELEMENTS = 12
-const LOOP_ELEMENTS = 80
+/** Up to this many elements, a loop beats a call to C. */
+export const LOOP_ELEMENTS = 32
 
 /** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
 const SMALL_ARRAY_BYTES = 1024
@@ -69,7 +68,7 @@ export class Region {
     this.layout = undefined
     this.plan = undefined
     this.kind = kind
-    this.shift = ELEMENTS[kind].shift
+    this.shift = SHIFTS[kind]
     this.bytes = byteLengthOf(buffer as TypedArray)
     if (this.bytes === 0) checkAttached(buffer as TypedArray)
     return this
@@ -101,6 +100,13 @@ export class Region {
     this.offset = whole.offset + offset
     this.bytes = bytes
     this.#base = whole.#base
+    return this
+  }
+
+  /** Points a region of a whole plain array at another of the same type and size, or lets go of it. */
+  swap(array: TypedArray | undefined): this {
+    this.array = array
+    this.#base = 0
     return this
   }
 
@@ -192,20 +198,14 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
   }
   const { kind, shift, array: target } = to
   const source = from.array
-  if (bytes <= SMALL_ARRAY_BYTES && kind === from.kind && target !== undefined && source !== undefined) {
+  if (bytes <= LOOP_ELEMENTS << shift && kind === from.kind && target !== undefined && source !== undefined) {
     const toByte = to.offset + toOffset
     const fromByte = from.offset + fromOffset
-    if (((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 && toByte < 2 ** 31 && fromByte < 2 ** 31) {
-      const count = bytes >> shift
-      if (count > FEW_ELEMENTS && byteLengthOf(source) === bytes) {
-        setElements(kind, target, toByte >> shift, source)
-        return
-      }
-      if (count <= LOOP_ELEMENTS && copyElements(kind, target, toByte >> shift, source, fromByte >> shift, count))
-        return
-    }
+    const byElement = ((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 && toByte < 2 ** 31 && fromByte < 2 ** 31
+    if (byElement && copyElements(kind, target, toByte >> shift, source, fromByte >> shift, bytes >> shift)) return
   }
-  if (toOffset === 0 && to.unlocated) memmoveIntoArray(target as TypedArray, from.address + fromOffset, bytes)
+  if (bytes > SMALL_ARRAY_BYTES) copyBytes(to.address + toOffset, from.address + fromOffset, bytes)
+  else if (toOffset === 0 && to.unlocated) memmoveIntoArray(target as TypedArray, from.address + fromOffset, bytes)
   else if (fromOffset === 0 && from.unlocated) memmoveFromArray(to.address + toOffset, source as TypedArray, bytes)
   else memmove(to.address + toOffset, from.address + fromOffset, bytes)
 }

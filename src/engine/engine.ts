@@ -1,3 +1,4 @@
+import type { Kind, TypedArray } from '../datatype/element.ts'
 import type { Region } from '../datatype/region.ts'
 import type { MpiError } from '../errors.ts'
 import type { LibraryCall, LibraryRunner } from './library.ts'
@@ -60,6 +61,22 @@ export interface Parcel extends Receipt {
 export type Reader = (parcel: Parcel) => void
 
 /**
+ * A quicker way for short messages between plain arrays, in elements. Each call may decline, having done nothing,
+ * and leave the message to the context's own calls.
+ */
+export interface Lane {
+  put(array: TypedArray, kind: Kind, index: number, count: number, dest: number, tag: number): boolean
+  take(array: TypedArray, kind: Kind, index: number, room: number, source: number, tag: number): boolean
+  /** As `take`, but gives the byte of `memory[kind]` at which the elements lie until `drop`; -1 declines. */
+  peek(kind: Kind, room: number, source: number, tag: number): number
+  drop(): void
+  readonly memory: readonly Region[]
+  /** Of the message last taken or peeked at. */
+  readonly tag: number
+  readonly count: number
+}
+
+/**
  * A group of ranks with a matching space of its own. Arguments are already checked. Blocking calls are done with
  * their regions when they return; nonblocking ones keep theirs, which must stay bound until they complete.
  */
@@ -82,6 +99,7 @@ export interface Context {
   total: number
   /** While set, sends carry these words in their header and receives fill them. See `Engine.attachmentRoom`. */
   attachment?: Int32Array | undefined
+  readonly lane?: Lane
 
   send(data: Region, dest: number, tag: number, synchronous: boolean): void
   /** The receipt is valid until the next call. */

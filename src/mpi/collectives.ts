@@ -7,6 +7,7 @@ import type { Blocks, InPlace, MpiBuffer } from './buffers.ts'
 import { newInvocation } from './inter-invocation.ts'
 import type { Invocation } from './invocation.ts'
 import { PointToPoint } from './point-to-point.ts'
+import { Repeats } from './repeats.ts'
 import { MpiRequest } from './request.ts'
 
 /**
@@ -18,27 +19,32 @@ export class BlockingCollectives extends PointToPoint {
   readonly collectives: Collectives
   /** @internal Every blocking call fills in this one. */
   readonly invocation: Invocation
+  readonly #repeats: Repeats
 
   /** @internal */
   constructor(context: Context, settings: Settings) {
     super(context)
     this.collectives = new Collectives(context, settings)
+    this.#repeats = new Repeats(this.collectives)
     this.invocation = newInvocation(context, true)
   }
 
   /** Returns once every rank has called it. */
   barrier(): void {
-    this.run(this.invoke('barrier').barrier())
+    if (!this.#repeated('barrier', undefined, undefined, undefined, 0))
+      this.#runAndNote(this.invoke('barrier').barrier())
   }
 
   /** Copies the root's buffer, by default rank 0's, into everyone else's. */
   bcast(buffer: MpiBuffer, root = 0): void {
-    this.run(this.invoke('bcast').bcast(buffer, root))
+    if (!this.#repeated('bcast', undefined, buffer, undefined, root))
+      this.#runAndNote(this.invoke('bcast').bcast(buffer, root))
   }
 
   /** The root receives every rank's `send`, end to end in rank order. */
   gather(send: MpiBuffer | InPlace, recv: MpiBuffer | null, root = 0): void {
-    this.run(this.invoke('gather').gather(send, recv, root))
+    if (!this.#repeated('gather', send, recv, undefined, root))
+      this.#runAndNote(this.invoke('gather').gather(send, recv, root))
   }
 
   /** As `gather`, into blocks of any size. */
@@ -48,7 +54,8 @@ export class BlockingCollectives extends PointToPoint {
 
   /** The root's `send` is cut into equal blocks, and rank `r` receives block `r`. */
   scatter(send: MpiBuffer | null, recv: MpiBuffer | InPlace, root = 0): void {
-    this.run(this.invoke('scatter').scatter(send, recv, root))
+    if (!this.#repeated('scatter', send, recv, undefined, root))
+      this.#runAndNote(this.invoke('scatter').scatter(send, recv, root))
   }
 
   /** As `scatter`, from blocks of any size. */
@@ -58,7 +65,8 @@ export class BlockingCollectives extends PointToPoint {
 
   /** Every rank receives every rank's `send`, end to end in rank order. */
   allgather(send: MpiBuffer | InPlace, recv: MpiBuffer): void {
-    this.run(this.invoke('allgather').allgather(send, recv))
+    if (!this.#repeated('allgather', send, recv, undefined, 0))
+      this.#runAndNote(this.invoke('allgather').allgather(send, recv))
   }
 
   /** As `allgather`, into blocks of any size. */
@@ -68,7 +76,8 @@ export class BlockingCollectives extends PointToPoint {
 
   /** Block `j` of rank `i`'s `send` becomes block `i` of rank `j`'s `recv`. */
   alltoall(send: MpiBuffer | InPlace, recv: MpiBuffer): void {
-    this.run(this.invoke('alltoall').alltoall(send, recv))
+    if (!this.#repeated('alltoall', send, recv, undefined, 0))
+      this.#runAndNote(this.invoke('alltoall').alltoall(send, recv))
   }
 
   /** As `alltoall`, with blocks of any size. */
@@ -83,17 +92,19 @@ export class BlockingCollectives extends PointToPoint {
 
   /** The root receives all ranks' `send`, combined element by element. */
   reduce(send: MpiBuffer | InPlace, recv: MpiBuffer | null, op: Op, root = 0): void {
-    this.run(this.invoke('reduce').reduce(send, recv, op, root))
+    if (!this.#repeated('reduce', send, recv, op, root))
+      this.#runAndNote(this.invoke('reduce').reduce(send, recv, op, root))
   }
 
   /** As `reduce`, and every rank receives the result, with the same bits. */
   allreduce(send: MpiBuffer | InPlace, recv: MpiBuffer, op: Op): void {
-    this.run(this.invoke('allreduce').allreduce(send, recv, op))
+    if (!this.#repeated('allreduce', send, recv, op, 0))
+      this.#runAndNote(this.invoke('allreduce').allreduce(send, recv, op))
   }
 
   /** Rank `r` receives the reduction of ranks 0 to `r`. */
   scan(send: MpiBuffer | InPlace, recv: MpiBuffer, op: Op): void {
-    this.run(this.invoke('scan').scan(send, recv, op))
+    if (!this.#repeated('scan', send, recv, op, 0)) this.#runAndNote(this.invoke('scan').scan(send, recv, op))
   }
 
   /** Rank `r` receives the reduction of ranks 0 to `r − 1`, and rank 0 nothing. */
@@ -103,7 +114,8 @@ export class BlockingCollectives extends PointToPoint {
 
   /** Reduces, then gives rank `r` block `r` of the result. In place, that block replaces the start of `recv`. */
   reduceScatterBlock(send: MpiBuffer | InPlace, recv: MpiBuffer, op: Op): void {
-    this.run(this.invoke('reduceScatterBlock').reduceScatterBlock(send, recv, op))
+    if (!this.#repeated('reduceScatterBlock', send, recv, op, 0))
+      this.#runAndNote(this.invoke('reduceScatterBlock').reduceScatterBlock(send, recv, op))
   }
 
   /** As `reduceScatterBlock`, with blocks of any size. In place, pass the blocks as `recv`. */
@@ -140,6 +152,16 @@ export class BlockingCollectives extends PointToPoint {
   invoke(collective: Collective): Invocation {
     this.enter(collective)
     return this.invocation
+  }
+
+  #repeated(collective: Collective, send: unknown, recv: unknown, op: unknown, root: number): boolean {
+    this.enter(collective)
+    return this.#repeats.run(collective, send, recv, op, root)
+  }
+
+  #runAndNote(invocation: Invocation): void {
+    this.#repeats.remember(invocation)
+    this.run(invocation)
   }
 
   /** @internal */

@@ -1,5 +1,6 @@
+import { kindOf, lengthOf, NOT_AN_ARRAY, SHIFTS, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
-import { ANY_SOURCE, ANY_TAG, type Context, PROC_NULL, type Receipt } from '../engine/engine.ts'
+import { ANY_SOURCE, ANY_TAG, type Context, type Lane, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import type { MpiBuffer } from './buffers.ts'
@@ -67,7 +68,8 @@ export class PointToPoint {
 
   /** Sends, and returns once `buffer` may be reused. A long message waits for its receive; a short one may not. */
   send(buffer: MpiBuffer, dest: number, tag = 0): void {
-    send(this.enterSend('send', dest, tag), buffer, dest, tag, false)
+    const context = this.enterSend('send', dest, tag)
+    if (!putInLane(context.lane, buffer, dest, tag)) send(context, buffer, dest, tag, false)
   }
 
   /** Sends, and returns only once the receive has started. */
@@ -78,10 +80,7 @@ export class PointToPoint {
   /** Receives the oldest message that matches, which may be shorter than `buffer`. By default any source and tag do. */
   recv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): Status {
     const context = this.enterReceive('recv', source, tag)
-    incoming.bindWritable(buffer)
-    const status = statusOf(source === PROC_NULL ? FROM_NOBODY : context.recv(incoming, source, tag), incoming)
-    incoming.release()
-    return status
+    return takeFromLane(context.lane, buffer, source, tag) ?? receive(context, buffer, source, tag)
   }
 
   /** Starts a `send`. */
@@ -128,7 +127,10 @@ export class PointToPoint {
     outgoing.bind(send)
     incoming.bindWritable(recv)
     if (dest !== PROC_NULL && source !== PROC_NULL) checkApart(outgoing, incoming, ', or call sendrecvReplace')
-    return exchange(context, dest, sendTag, source, recvTag)
+    if (!putInLane(context.lane, send, dest, sendTag)) return exchange(context, dest, sendTag, source, recvTag)
+    outgoing.release()
+    incoming.release()
+    return takeFromLane(context.lane, recv, source, recvTag) ?? receive(context, recv, source, recvTag)
   }
 
   /** As `sendrecv`, with one buffer whose contents are sent and then replaced. */
@@ -159,6 +161,28 @@ export class PointToPoint {
   improbe(source: number = ANY_SOURCE, tag: number = ANY_TAG): MatchedMessage | undefined {
     return claim(this.enterReceive('improbe', source, tag), source, tag, false)
   }
+}
+
+function putInLane(lane: Lane | undefined, buffer: MpiBuffer, dest: number, tag: number): boolean {
+  const kind = kindOf(buffer)
+  if (lane === undefined || kind === NOT_AN_ARRAY || dest === PROC_NULL) return false
+  const count = lengthOf(buffer as TypedArray)
+  return count > 0 && lane.put(buffer as TypedArray, kind, 0, count, dest, tag)
+}
+
+function takeFromLane(lane: Lane | undefined, buffer: MpiBuffer, source: number, tag: number): Status | undefined {
+  const kind = kindOf(buffer)
+  if (lane === undefined || kind === NOT_AN_ARRAY) return undefined
+  const room = lengthOf(buffer as TypedArray)
+  if (room === 0 || !lane.take(buffer as TypedArray, kind, 0, room, source, tag)) return undefined
+  return { source, tag: lane.tag, count: lane.count, bytes: lane.count << SHIFTS[kind] }
+}
+
+function receive(context: Context, buffer: MpiBuffer, source: number, tag: number): Status {
+  incoming.bindWritable(buffer)
+  const status = statusOf(source === PROC_NULL ? FROM_NOBODY : context.recv(incoming, source, tag), incoming)
+  incoming.release()
+  return status
 }
 
 function send(context: Context, buffer: MpiBuffer, dest: number, tag: number, synchronous: boolean): void {

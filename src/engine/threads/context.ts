@@ -4,12 +4,12 @@ import { VALUE_SIGNATURE } from '../faults.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Topology } from '../topology.ts'
 import type { Contribution, Window } from '../window.ts'
+import { ThreadsLane } from './lane.ts'
 import type { Message } from './message.ts'
 import { blockingReceive, drainAll, Receive } from './receiving.ts'
 import { meetGroup, shareRows } from './regroup.ts'
 import { me } from './seat.ts'
 import { startSend } from './sending.ts'
-import { receiveNext } from './shortcut.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
 import { ThreadsWindow } from './window.ts'
@@ -25,6 +25,7 @@ export class ThreadsContext implements Context {
   fingerprint = 0
   total = 0
   attachment: Int32Array | undefined = undefined
+  readonly lane: ThreadsLane = new ThreadsLane(this)
   #internal: ThreadsContext | undefined = undefined
 
   constructor(engine: Engine, id: number, members: readonly number[], peers: readonly number[] = members) {
@@ -41,10 +42,7 @@ export class ThreadsContext implements Context {
   }
 
   recv(data: Region, source: number, tag: number): Receipt {
-    return receiveNext(this, data, source, tag) ?? this.#recv(data, source, tag)
-  }
-
-  #recv(data: Region, source: number, tag: number): Receipt {
+    if (this.lane.takeInto(data, source, tag)) return this.lane
     wait(blockingReceive.prepare(this, data, undefined).start(source, tag))
     if (blockingReceive.error !== undefined) throw blockingReceive.error
     return blockingReceive

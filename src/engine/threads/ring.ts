@@ -2,7 +2,7 @@
 //
 // Positions count bytes of an endless stream, modulo 2^32. The sender writes a message and then, atomically, its
 // stamp; the receiver polls for the stamp that its own position implies, so one cache line's trip delivers a short
-// message. An old header never holds that stamp, and the sender clears an old payload that happens to.
+// message. An old header never holds that stamp, and the receiver clears a payload that happens to.
 //
 // A receiver that waits for anyone polls only the rings whose bell is set, and a sender that finds its bell clear sets
 // it and wakes the receiver. The sender does not wait for its stamp to reach the other core before it looks, since
@@ -59,9 +59,20 @@ function headerAt(ring: number, position: number): number {
   return ring + ((Ring.BYTES + (position & RING_MASK)) >> 2)
 }
 
+/** What a header says of its message's origin. */
+export interface Label {
+  readonly id: number
+  readonly rank: number
+  readonly fingerprint: number
+  readonly total: number
+  readonly attachment: Int32Array | undefined
+}
+
 /** The sender's end. */
 export class Outbox {
   readonly to: number
+  /** Whether earlier messages are waiting for room. */
+  congested = false
   readonly #ring: number
   readonly #door: number
   #position = 0
@@ -78,11 +89,15 @@ export class Outbox {
     return words[this.#door + Door.FLOODED] !== 0
   }
 
+  /** Whether a short message may not simply be written now. */
+  get held(): boolean {
+    return this.congested || this.flooded
+  }
+
   /** The word at which to write a message's header, or `NONE` while the ring is full. */
   reserve(payloadBytes: number): number {
     const bytes = footprint(payloadBytes)
-    // One line more than it needs, which `publish` may clear.
-    if (((this.#limit - this.#position) | 0) <= bytes && !this.#makeRoom(bytes)) return NONE
+    if (((this.#limit - this.#position) | 0) < bytes && !this.#makeRoom(bytes)) return NONE
     return headerAt(this.#ring, this.#position)
   }
 
@@ -90,7 +105,7 @@ export class Outbox {
     const free = (Atomics.load(words, this.#ring + Ring.CONSUMED) + RING_BYTES - this.#position) | 0
     const untilEnd = RING_BYTES - (this.#position & RING_MASK)
     const skipped = bytes > untilEnd ? untilEnd : 0
-    if (free <= skipped + bytes) return false
+    if (free < skipped + bytes) return false
     if (skipped > 0) {
       const mark = headerAt(this.#ring, this.#position)
       words[mark + Header.LENGTH] = WRAP
@@ -100,18 +115,22 @@ export class Outbox {
     return true
   }
 
-  publish(header: number, payloadBytes: number): void {
+  /** Completes a message whose payload is written. `length` is as in `Header.LENGTH`. */
+  publish(header: number, label: Label, tag: number, signature: number, length: number, payloadBytes: number): void {
+    words[header + Header.CONTEXT] = label.id
+    words[header + Header.TAG] = tag
+    words[header + Header.SOURCE] = label.attachment === undefined ? label.rank : label.rank | (label.attachment.length << 18)
+    words[header + Header.SIGNATURE] = signature
+    words[header + Header.FINGERPRINT] = label.fingerprint
+    words[header + Header.TOTAL] = label.total
+    words[header + Header.LENGTH] = length
     this.#stamp(header, footprint(payloadBytes))
     if ((acquire(this.#door + BELL_WORD) & BELL_BIT) === 0) this.#ringBell()
   }
 
   #stamp(header: number, bytes: number): void {
-    const position = this.#position
-    const next = (position + bytes) | 0
-    const nextStamp = headerAt(this.#ring, next) + Header.STAMP
-    if (words[nextStamp] === (next | 1)) words[nextStamp] = 0
-    release(header + Header.STAMP, position | 1)
-    this.#position = next
+    release(header + Header.STAMP, this.#position | 1)
+    this.#position = (this.#position + bytes) | 0
   }
 
   #ringBell(): void {
@@ -161,7 +180,20 @@ export class Inbox {
   }
 
   consume(header: number): void {
-    this.#position = after(header, this.#position)
+    this.#moveTo(after(header, this.#position))
+  }
+
+  /** As `consume`, for a short message of known size. */
+  skip(payloadBytes: number): void {
+    this.#moveTo((this.#position + footprint(payloadBytes)) | 0)
+  }
+
+  #moveTo(position: number): void {
+    for (let line = (this.#position + LINE_BYTES) | 0; line !== position; line = (line + LINE_BYTES) | 0) {
+      const stamp = headerAt(this.#ring, line) + Header.STAMP
+      if (words[stamp] === ((line + RING_BYTES) | 1)) words[stamp] = 0
+    }
+    this.#position = position
     if (((this.#position - this.#reported) | 0) >= QUARTER) this.report()
   }
 

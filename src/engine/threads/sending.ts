@@ -4,9 +4,8 @@ import { transferredAway } from '../faults.ts'
 import { Completed } from '../operation.ts'
 import { CANCELLED, copyChunks, leavePosted, openCell, POSTED, RELEASED, retireCell, SHARED, stateOf } from './cells.ts'
 import type { ThreadsContext } from './context.ts'
-import { Header } from './job-memory.ts'
 import { claimOffer } from './offers.ts'
-import { EAGER_LIMIT, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes, payloadOf } from './ring.ts'
+import { EAGER_LIMIT, type Label, LONG_PAYLOAD_BYTES, NONE, type Outbox, outboxes, payloadOf } from './ring.ts'
 import { doubles, layout, me, shared, wake, words } from './seat.ts'
 import { fillStage, isFine, returnStage, takeStage } from './staging.ts'
 
@@ -18,15 +17,6 @@ const backlogs: ({ first: Send | undefined; last: Send } | undefined)[] = new Ar
 const congested = new Set<Outbox>()
 /** Long sends that are in a ring. It holds their arrays, even if the program drops the request. */
 const announced = new Set<Send>()
-
-/** What a header says of its message's origin. */
-interface Label {
-  readonly id: number
-  readonly rank: number
-  readonly fingerprint: number
-  readonly total: number
-  readonly attachment: Int32Array | undefined
-}
 
 /** Puts a message in the ring if there is room: its data, or else its `cell`. */
 function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): boolean {
@@ -41,14 +31,7 @@ function write(outbox: Outbox, label: Label, tag: number, signature: number, dat
     for (let i = 0; i < attachment.length; i++, payload += 4) words[payload >> 2] = attachment[i]
   if (cell === NONE) copy(shared[data.kind], payload, data, 0, bytes)
   else doubles[payload >> 3] = bytes
-  words[header + Header.CONTEXT] = label.id
-  words[header + Header.TAG] = tag
-  words[header + Header.SOURCE] = label.rank | (attached << 16)
-  words[header + Header.SIGNATURE] = signature
-  words[header + Header.FINGERPRINT] = label.fingerprint
-  words[header + Header.TOTAL] = label.total
-  words[header + Header.LENGTH] = cell === NONE ? bytes | 0 : -cell
-  outbox.publish(header, payloadBytes)
+  outbox.publish(header, label, tag, signature, cell === NONE ? bytes | 0 : -cell, payloadBytes)
   return true
 }
 
@@ -63,7 +46,7 @@ export function startSend(
 ): Send | undefined {
   const outbox = outboxes[context.peers[dest]]
   const short = data.bytes <= EAGER_LIMIT && !synchronous && !outbox.flooded
-  if (short && backlogs[outbox.to] === undefined && write(outbox, context, tag, signature, data, NONE)) return undefined
+  if (short && !outbox.congested && write(outbox, context, tag, signature, data, NONE)) return undefined
   return new Send(context, data, dest, tag, signature, short)
 }
 
@@ -108,6 +91,7 @@ export class Send extends Completed implements Label {
       Send.flush(this.#outbox)
     } else if (!this.#write()) {
       backlogs[this.#outbox.to] = { first: this, last: this }
+      this.#outbox.congested = true
       congested.add(this.#outbox)
     }
     if (this.#stage !== undefined) fillStage(this.#cell, this.#stage, this.#data)
@@ -125,6 +109,7 @@ export class Send extends Completed implements Label {
     }
     if (backlog.first === undefined) {
       backlogs[outbox.to] = undefined
+      outbox.congested = false
       congested.delete(outbox)
     }
     return backlog.first !== first

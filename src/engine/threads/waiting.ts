@@ -10,6 +10,7 @@ import { resetBells } from './ring.ts'
 import { CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 
+/** The polls between two yields, which take a few microseconds. */
 const SPINS = CROWDED ? 0 : 150
 /** The fruitless polls after which a rank does work that its peers would do better, were they inside the library. */
 const PATIENCE = CROWDED ? 4 : 200
@@ -56,8 +57,8 @@ export function wait(goal: Goal): void {
         now = performance.now()
         parkAt = now + pollingTime(now)
       }
-      if (now < parkAt) now = giveWay(now)
-      else park(goal)
+      if (now >= parkAt) park(goal)
+      else if (CROWDED || idle % SPINS === 0) now = giveWay(CROWDED ? now : performance.now())
     }
   }
 }
