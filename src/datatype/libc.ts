@@ -21,7 +21,9 @@ const VECTOR_COPY_BYTES = 2048
 export function copyBytes(to: number, from: number, bytes: number): void {
   const ahead = (to - from) & 4095
   if (ahead === 0 || ahead >= 16 || (to > from && to < from + bytes) || bytes > 2 ** 20) memmove(to, from, bytes)
-  else for (let at = 0; at < bytes; at += VECTOR_COPY_BYTES) memmove(to + at, from + at, Math.min(VECTOR_COPY_BYTES, bytes - at))
+  else
+    for (let at = 0; at < bytes; at += VECTOR_COPY_BYTES)
+      memmove(to + at, from + at, Math.min(VECTOR_COPY_BYTES, bytes - at))
 }
 
 /** `memmove` with an array on one side, which spares the call that asks for its address. */

@@ -119,7 +119,8 @@ export class Outbox {
   publish(header: number, label: Label, tag: number, signature: number, length: number, payloadBytes: number): void {
     words[header + Header.CONTEXT] = label.id
     words[header + Header.TAG] = tag
-    words[header + Header.SOURCE] = label.attachment === undefined ? label.rank : label.rank | (label.attachment.length << 18)
+    words[header + Header.SOURCE] =
+      label.attachment === undefined ? label.rank : label.rank | (label.attachment.length << 18)
     words[header + Header.SIGNATURE] = signature
     words[header + Header.FINGERPRINT] = label.fingerprint
     words[header + Header.TOTAL] = label.total
