@@ -3,7 +3,9 @@ import type { Command } from 'commander'
 import type { Collective } from '../coll/call.ts'
 import { openMpiName } from '../coll/rules/rules.ts'
 import { InputError, quote } from '../mca/input.ts'
+import { warnOnStderr } from '../mca/job.ts'
 import { nearest } from '../mca/nearest.ts'
+import { median } from '../tune/statistics.ts'
 import { CHOICE_HEADINGS, choiceRows } from '../tune/summary.ts'
 import { TUNED_COLLECTIVES, type Tuned, tune } from '../tune/tune.ts'
 import { type JobFlags, jobOptionsOf, withJobFlags } from './job-flags.ts'
@@ -21,6 +23,9 @@ interface TuneFlags extends JobFlags {
 
 /** The defaults that the algorithms must beat are those without any earlier model, rules or forcing. */
 const UNTUNED = { model_file: '', coll_tuned_use_dynamic_rules: false }
+
+/** The factor between rounds of one call beyond which something else must have been running. */
+const UNSTEADY = 2
 
 function parseCollectives(list: string): Collective[] {
   const named = list.split(',').map((word) => {
@@ -66,7 +71,9 @@ async function run(flags: TuneFlags): Promise<void> {
   paths.forEach(checkSavable)
 
   const tuned = await tuneWithProgress(flags)
-  const { model } = tuned
+  const { model, searches } = tuned
+  if (median(searches.flat().map(({ spread }) => spread)) > UNSTEADY)
+    warnOnStderr('the times varied widely, so the choices are doubtful. Tune on idle CPUs, with a core for each rank.')
   saveFile(output, `${JSON.stringify(model, undefined, 1)}\n`)
   if (rules) saveFile(rules, tuned.rules as string)
   if (report) saveFile(report, await (await import('../tune/report.ts')).reportOf(tuned))

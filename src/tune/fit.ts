@@ -4,38 +4,47 @@ import { commSelf } from '../mpi/world.ts'
 import { SUM } from '../op/op.ts'
 import { reduceLocal } from '../op/reduce-local.ts'
 import type { Costs, Curve, Link } from './cost.ts'
-import { median } from './statistics.ts'
-import { among, type Effort, race, type Step } from './stopwatch.ts'
+import { among, type Effort, isSettled, race, type Step } from './stopwatch.ts'
 import { arrays, burstStep, pingPongStep } from './workloads.ts'
 
 const SIZES = [8, 1 << 10, 8 << 10, 64 << 10, 512 << 10, 4 << 20]
-const EFFORT: Effort = { batchSeconds: 1e-3, rounds: 3 }
-const WARM_UP: Effort = { batchSeconds: 5e-3, rounds: 4 }
+const EFFORT: Effort = { batchSeconds: 5e-4, rounds: 2 }
+const PASSES = 6
 
-/** The bytes after which a longer message tells nothing new, in times the shortest one's latency and in seconds. */
-const SETTLED = { latencies: 4, seconds: 3e-3 }
+const burstLength = (bytes: number): number => (bytes > 64 << 10 ? 1 : 8)
 
 /** Noise must not make a longer message cheaper. */
 function ascending(seconds: readonly number[]): Curve {
   return seconds.map((_, index) => [SIZES[index], Math.min(...seconds.slice(index))])
 }
 
+/** The best times of one message, of a burst one way, and of a burst both ways. */
+function timeLink(pair: Communicator, bytes: number): number[] {
+  const count = burstLength(bytes)
+  const steps = [pingPongStep(pair, bytes), burstStep(pair, bytes, count, false), burstStep(pair, bytes, count, true)]
+  return race(pair, steps, EFFORT, 2).map((rounds) => Math.min(...rounds))
+}
+
 function measureLink(pair: Communicator): Link {
-  const points: number[][] = []
+  let times: number[][] = []
   for (const bytes of SIZES) {
-    const count = bytes > 64 << 10 ? 1 : 8
-    const steps = [pingPongStep(pair, bytes), burstStep(pair, bytes, count, false), burstStep(pair, bytes, count, true)]
-    if (points.length === 0) race(pair, steps, WARM_UP, 2)
-    const [latency, burst, exchange] = race(pair, steps, EFFORT, 2).map(median)
-    // A burst waits for the link's delay at most once, and that is no part of the time between its messages.
-    const shortest = points[0]?.[0] ?? latency
-    const perMessage = (seconds: number) => Math.max(seconds - shortest, seconds / 2) / count
-    const gap = Math.min(perMessage(burst), latency)
-    points.push([latency, gap, Math.min(gap, perMessage(exchange) / 2)])
-    if (latency > Math.max(SETTLED.seconds, SETTLED.latencies * shortest)) break
+    times.push(timeLink(pair, bytes))
+    if (times.length > 1 && isSettled(times[times.length - 1][0], times[0][0])) break
   }
-  const [latency, gap, overhead] = [0, 1, 2].map((column) => ascending(points.map((point) => point[column])))
-  return { latency, gap, overhead }
+  // The first passes share the cores with the compiler, which matters only where messages are quick.
+  for (let pass = 1; pass < PASSES; pass++) {
+    const improved = (best: number[], bytes: number) =>
+      timeLink(pair, bytes).map((each, at) => Math.min(each, best[at]))
+    times = times.map((best, index) => (best[0] < EFFORT.batchSeconds ? improved(best, SIZES[index]) : best))
+  }
+
+  const latency = times.map(([one]) => one)
+  // A burst waits for the link's delay at most once, and that is no part of the time between its messages.
+  const perMessage = (seconds: number, index: number) =>
+    Math.max(seconds - latency[0], seconds / 2) / burstLength(SIZES[index])
+  const gap = times.map(([one, burst], index) => Math.min(perMessage(burst, index), one))
+  const overhead = times.map(([, , exchange], index) => Math.min(perMessage(exchange, index) / 2, gap[index]))
+  return { latency: ascending(latency), gap: ascending(gap), overhead: ascending(overhead) }
 }
 
 function localCurve(stepFor: (from: Float64Array, to: Float64Array) => Step): Curve {

@@ -9,7 +9,7 @@ import { CHOICE_HEADINGS, choiceRows, propertyRows } from './summary.ts'
 import type { Tuned } from './tune.ts'
 import { formatBytes, formatRate, formatSeconds } from './units.ts'
 
-const logAxis = (label: string, values: readonly number[], tickFormat: (value: number) => string) => {
+const logAxis = (label: string | null, values: readonly number[], tickFormat: (value: number) => string) => {
   const [low, high] = [Math.floor(Math.log10(Math.min(...values))), Math.ceil(Math.log10(Math.max(...values)))]
   const ticks = Array.from({ length: high - low + 1 }, (_, power) => 10 ** (low + power))
   return { type: 'log', label, domain: [10 ** low, 10 ** high], ticks, tickFormat, grid: true } as const
@@ -34,12 +34,13 @@ function curves(rows: readonly Measurement[], quantity: 'latency' | 'bandwidth')
     color: { legend: true },
     x: {
       type: 'log',
+      base: 2,
       label: 'message size',
       ticks: [...new Set(rows.map(({ bytes }) => bytes))],
       tickFormat: formatBytes,
     },
     y: logAxis(
-      '',
+      null,
       points.map(({ value }) => value),
       format,
     ),
@@ -65,8 +66,10 @@ function winners(searches: Tuned['searches']): Promise<Html> {
       const gain = winner.algorithm === DEFAULT ? '' : `${(entrants[0].measured / time).toFixed(2)}×`
       const [x1, x2] = [edge(heats[index - 1], left), edge(heats[index + 1], right)]
       const title = `${describePick(winner)} at ${formatBytes(bytes)}: ${formatSeconds(time)}`
-      // A cell is about 7 characters wide for each doubling of the size.
-      const text = [winner.algorithm, gain].join(Math.log2(x2 / x1) * 7 > winner.algorithm.length + 6 ? ' ' : '\n')
+      // A cell has room for about 8 characters for each doubling of the size.
+      const room = Math.floor(Math.log2(x2 / x1) * 8)
+      const name = winner.algorithm.length > room ? `${winner.algorithm.slice(0, room - 1)}…` : winner.algorithm
+      const text = `${name}\n${gain}`
       return { y: openMpiName(collective), x1, x2, x: Math.sqrt(x1 * x2), gain, text, title }
     }),
   )
@@ -74,10 +77,11 @@ function winners(searches: Tuned['searches']): Promise<Html> {
     title: `On ${searches[0][0].ranks} ranks`,
     width: 1100,
     height: 50 + 30 * searches.length,
-    marginLeft: 140,
+    marginLeft: 150,
     marginBottom: 40,
     x: {
       type: 'log',
+      base: 2,
       label: 'size',
       domain: [left, right],
       ticks: [8, 128, 2 << 10, 32 << 10, 512 << 10, 8 << 20],

@@ -4,7 +4,7 @@ import { type AlgorithmPick, type Band, DEFAULT } from '../coll/components/model
 import { describePick, type Priced, rankCandidates, subjectOf } from './candidates.ts'
 import { type Costs, type Placement, sampleRanks } from './cost.ts'
 import { median, ratios } from './statistics.ts'
-import type { Effort } from './stopwatch.ts'
+import { type Effort, isSettled } from './stopwatch.ts'
 
 /** Picks to time on the job's first `ranks` ranks. */
 export interface Trial {
@@ -30,6 +30,8 @@ export interface Heat {
   readonly ranks: number
   readonly bytes: number
   readonly winner: AlgorithmPick
+  /** The default's slowest round over its fastest. */
+  readonly spread: number
   readonly entrants: readonly { readonly pick: AlgorithmPick; readonly predicted?: number; readonly measured: number }[]
 }
 
@@ -40,12 +42,12 @@ const MOST_TIMED = 4
 /** The share of the default's time that a pick must stay under, so that noise does not pass for a gain. */
 const CLEAR_GAIN = 0.96
 const GLANCE: Effort = { batchSeconds: 4e-4, rounds: 3 }
-const SECOND_LOOK: Effort = { batchSeconds: 1e-3, rounds: 5 }
+const CLOSER_LOOK: Effort = { batchSeconds: 1e-3, rounds: 4 }
 
 const LARGEST_BUFFER = 4 << 20
 const SIZE_STEP = 16
-/** Sizes stop once a call takes this long and its latency no longer counts: the winner there wins beyond. */
-const SETTLED = { latencies: 4, seconds: 3e-3 }
+/** Messages up to this size are much alike, so none is timed between it and the shortest. */
+const SHORT = 2 << 10
 
 /** The least and the most `bytes` at which a collective is timed. All sizes are the least times a power of two. */
 export function sizeRange(collective: Collective, ranks: number): [least: number, most: number] {
@@ -68,30 +70,41 @@ function closeCalls(ranked: readonly Priced[], ranks: number): Priced[] {
 }
 
 async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, field: readonly Priced[]): Promise<Heat> {
-  const time = async (candidates: readonly Priced[], effort: Effort) => {
-    const [reference, ...rest] = await arena.time({
-      ...trial,
-      effort,
-      picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)],
-    })
-    const results = rest.map((rounds, index) => ({ ...candidates[index], shares: ratios(rounds, reference) }))
-    return { reference: median(reference), results: results.sort((a, b) => median(a.shares) - median(b.shares)) }
+  const time = (candidates: readonly Priced[], effort: Effort) =>
+    arena.time({ ...trial, effort, picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)] })
+  const [usual, ...glance] = await time(field, GLANCE)
+  // Each round's time over the default's: at a glance, and in later looks.
+  const runners = field.map((candidate, index) => ({
+    ...candidate,
+    first: ratios(glance[index], usual),
+    later: [] as number[],
+  }))
+  const share = ({ first, later }: (typeof runners)[number]): number => median(later.length > 0 ? later : first)
+
+  // The best of several noisy times flatters its owner, so the leaders must prove themselves afresh.
+  let leaders = runners.filter((runner) => share(runner) < 1)
+  for (const places of [2, 1]) {
+    leaders = leaders.sort((a, b) => share(a) - share(b)).slice(0, places)
+    if (leaders.length === 0) break
+    const [reference, ...rest] = await time(leaders, CLOSER_LOOK)
+    for (const [index, rounds] of rest.entries()) leaders[index].later.push(...ratios(rounds, reference))
+    leaders = leaders.filter(
+      (runner) => share(runner) < CLEAR_GAIN && runner.later.filter((each) => each >= 1).length <= 1,
+    )
   }
-  const glance = await time(field, GLANCE)
-  // The best of several noisy times flatters its owner, so a winner is timed afresh.
-  const finalists = glance.results.filter(({ shares }) => median(shares) < 1).slice(0, 2)
-  const final = finalists.length > 0 ? (await time(finalists, SECOND_LOOK)).results : []
-  const clear = final.find(
-    ({ shares }) => median(shares) < CLEAR_GAIN && shares.filter((each) => each >= 1).length <= 1,
-  )
-  const entrants = glance.results.map(({ pick, seconds, shares }) => {
-    const latest = final.find((each) => each.pick === pick)?.shares ?? shares
-    return { pick, predicted: seconds, measured: median(latest) * glance.reference }
-  })
+
+  const measured = median(usual)
+  const entrants = runners.map((runner) => ({
+    pick: runner.pick,
+    predicted: runner.seconds,
+    measured: share(runner) * measured,
+  }))
+  const spread = Math.max(...usual) / Math.min(...usual)
   return {
     ...trial,
-    winner: clear?.pick ?? BY_DEFAULT,
-    entrants: [{ pick: BY_DEFAULT, measured: glance.reference }, ...entrants],
+    winner: leaders[0]?.pick ?? BY_DEFAULT,
+    spread,
+    entrants: [{ pick: BY_DEFAULT, measured }, ...entrants],
   }
 }
 
@@ -107,12 +120,19 @@ export async function search(arena: Arena, collective: Collective, ranks: number
   const heatAt = (bytes: number, field: readonly Priced[]) => runHeat(arena, { collective, ranks, bytes }, field)
 
   const [least, most] = sizeRange(collective, ranks)
+  const modelled = (bytes: number) => rankedAt(bytes)[0]?.seconds ?? 0
+  const shortest = modelled(least)
+  let last = least
+  // Where the link is slow, the winner at the last size that is cheap to time stands for all beyond.
+  while (last < most && !isSettled(modelled(last), shortest))
+    last = Math.min(last * (last < SHORT ? SIZE_STEP : 2), most)
+  const sizes = [last]
+  while (sizes[0] > Math.max(SHORT, SIZE_STEP * least)) sizes.unshift(sizes[0] / SIZE_STEP)
+  if (sizes[0] > least) sizes.unshift(least)
+
   const heats: Heat[] = []
-  let latency: number | undefined
-  // Short messages are all alike, so the first step is longer.
-  for (let bytes = least; ; bytes = Math.min(bytes * SIZE_STEP * (bytes === least ? 8 : 1), most)) {
-    const ranked = rankedAt(bytes)
-    const heat = await heatAt(bytes, closeCalls(ranked, ranks))
+  for (const bytes of sizes) {
+    const heat = await heatAt(bytes, closeCalls(rankedAt(bytes), ranks))
     const before = heats.at(-1)
     if (before && !samePick(before.winner, heat.winner) && bytes > 2 * before.bytes) {
       const between = least * 2 ** Math.round(Math.log2((before.bytes * bytes) / least ** 2) / 2)
@@ -121,10 +141,8 @@ export async function search(arena: Arena, collective: Collective, ranks: number
       heats.push(await heatAt(between, [...new Set([...rivals, ...all.slice(0, 1)])]))
     }
     heats.push(heat)
-    const seconds = ranked[0]?.seconds ?? 0
-    latency ??= seconds
-    if (bytes === most || seconds > Math.max(SETTLED.seconds, SETTLED.latencies * latency)) return heats
   }
+  return heats
 }
 
 /**

@@ -14,6 +14,13 @@ export interface Effort {
 /** One lucky batch must not make the next endless. */
 const MOST_GROWTH = 64
 
+function timeBatch(comm: Communicator, step: Step, count: number): number {
+  comm.barrier()
+  const start = performance.now()
+  for (let iteration = 0; iteration < count; iteration++) step(iteration)
+  return (performance.now() - start) / 1000 / count
+}
+
 /**
  * Times steps in alternating batches, so that a change in the machine's speed falls on all alike. A batch takes as
  * long as its slowest rank, and is a whole number of `period` steps. Collective.
@@ -21,14 +28,11 @@ const MOST_GROWTH = 64
  * @returns For each step, the seconds that it took in each round.
  */
 export function race(comm: Communicator, steps: readonly Step[], effort: Effort, period = 1): number[][] {
+  const order = [...steps.keys()]
   const round = (counts: readonly number[]): Float64Array => {
-    const seconds = Float64Array.from(steps, (step, index) => {
-      const count = counts[index]
-      comm.barrier()
-      const start = performance.now()
-      for (let iteration = 0; iteration < count; iteration++) step(iteration)
-      return (performance.now() - start) / 1000 / count
-    })
+    const seconds = new Float64Array(steps.length)
+    // Going first has effects of its own, on caches and on who is awake.
+    for (const index of order.reverse()) seconds[index] = timeBatch(comm, steps[index], counts[index])
     comm.allreduce(IN_PLACE, seconds, MAX)
     return seconds
   }
@@ -45,6 +49,11 @@ export function race(comm: Communicator, steps: readonly Step[], effort: Effort,
     counts = wanted.map((count, index) => period * Math.ceil(Math.min(count, MOST_GROWTH * counts[index]) / period))
   }
   return results
+}
+
+/** Whether a call is slow, and so much slower than the shortest that a longer one would tell nothing new. */
+export function isSettled(seconds: number, shortest: number): boolean {
+  return seconds > Math.max(3e-3, 4 * shortest)
 }
 
 /** Runs `work` on a communicator of some ranks, while the others wait. Collective. */

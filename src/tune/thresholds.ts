@@ -23,7 +23,7 @@ const ROUNDS = 7
 const CLEAR_GAIN = Math.log(1.15)
 
 /** `shares` holds, for each size, the short protocol's time over the long one's. */
-export function bestThreshold({ setting, sizes, isShort }: Threshold, shares: readonly number[]): number {
+function bestThreshold({ setting, sizes, isShort }: Threshold, shares: readonly number[]): number {
   const cost = (value: number): number =>
     sizes.reduce((sum, bytes, index) => {
       const short = isShort(bytes, value)
@@ -49,7 +49,9 @@ export function tuneThresholds(open: Open): Promise<Record<string, number>> {
             rounds.push([await short.ask('timeMessages', sizes), await long.ask('timeMessages', sizes)])
           const shareAt = (bytes: number): number => {
             const [shorts, longs] = [0, 1].map((side) => rounds.map((round) => round[side][sizes.indexOf(bytes)]))
-            return median(ratios(shorts, longs))
+            // Only as much of a difference as nearly all rounds agree on.
+            const shares = ratios(shorts, longs).sort((a, b) => a - b)
+            return median([shares[1], 1, shares[ROUNDS - 2]])
           }
           return Object.fromEntries(
             THRESHOLDS.map((each) => [each.setting.name, bestThreshold(each, each.sizes.map(shareAt))]),

@@ -56,7 +56,7 @@ export const TUNED_COLLECTIVES = Object.keys(ALGORITHMS) as Collective[]
 const REPORT_SIZES = [8, 512, 8 << 10, 64 << 10, 512 << 10, 4 << 20]
 
 /** The job's size, and its halves for the communicators that it splits into. */
-export function teamSizes(ranks: number): number[] {
+function teamSizes(ranks: number): number[] {
   return ranks <= 2 ? [ranks] : [ranks, ...teamSizes(Math.ceil(ranks / 2))]
 }
 
