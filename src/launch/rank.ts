@@ -1,9 +1,11 @@
 // The life of one rank, on either engine.
 import { EventEmitter } from 'node:events'
+import { checkModelFits } from '../coll/components/model.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context } from '../engine/engine.ts'
 import { current, MpiError } from '../errors.ts'
 import { settleSettings } from '../mca/job.ts'
+import { jobSettings } from '../mca/settings.ts'
 import { engine } from '../mpi/world.ts'
 import { exitFailure, type Failure, thrownFailure } from './failure.ts'
 import { loadProgram } from './program.ts'
@@ -88,9 +90,14 @@ export function runRank(spec: JobSpec, link: Link): void {
     return link.leave()
   }
 
+  function load(): ReturnType<typeof loadProgram> {
+    checkModelFits(jobSettings, engine)
+    return loadProgram(spec)
+  }
+
   async function runOnce(): Promise<void> {
     const order = await caller?.nextOrder()
-    const main = await loadProgram(spec)
+    const main = await load()
     const value = await main?.(order?.kind === 'task' ? decode(order.data) : undefined)
     if (order) result = encode(value, "The program's result")
     working = false
@@ -99,7 +106,7 @@ export function runRank(spec: JobSpec, link: Link): void {
   async function servePool({ nextOrder, answer }: Caller): Promise<void> {
     const ranks = engine.world.dup()
     ranks.name = 'the pool'
-    const main = await loadProgram(spec)
+    const main = await load()
     if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
     answer(result)
     for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {

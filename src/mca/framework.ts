@@ -53,7 +53,7 @@ export class Framework<C extends Component> {
 
   /** Every component, lowest priority first, and whether the settings permit it. */
   survey(settings: Settings): { component: C; priority: number; permitted: boolean }[] {
-    const permitted = this.#permitted(settings)
+    const permitted = settings.guard(() => this.#permitted(settings))
     return [...this.#members.values()]
       .map(({ component, priority: setting }) => {
         const priority = settings.get(setting)

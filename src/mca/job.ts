@@ -1,10 +1,10 @@
 import { writeSync } from 'node:fs'
 import { declared, type SettingValue } from './declaration.ts'
 import { splitComponentList } from './framework.ts'
-import { InputError, type Warn } from './input.ts'
+import type { Warn } from './input.ts'
 import { isOpenMpiSetting, OPEN_MPI_ONLY_COMPONENTS, SHARED_COMPONENTS } from './open-mpi.ts'
 import { jobSettings, Settings } from './settings.ts'
-import { type Environment, gather, givenBy, HANDED_DOWN, modelFile, tuneFiles } from './sources.ts'
+import { type Environment, gather, givenBy, HANDED_DOWN, isSupervised, modelFile, tuneFiles } from './sources.ts'
 
 /** The settings that a command line or `launch` gives. */
 export interface SettingsOptions {
@@ -63,27 +63,14 @@ function passedOn(settings: Settings, open: boolean): Record<string, string> {
   return variables
 }
 
-/** For checks as the library loads, where a throw would bury the message under a stack trace. */
-export function endOnWrongInput(check: () => void): void {
-  try {
-    check()
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error
-    writeSync(2, `tsmpi: ${error.message}\n`)
-    process.exit(2)
-  }
-}
-
 /** For a rank that tsmpi did not start: checks its settings, before its engine starts, and ends it if any is wrong. */
 export function adoptSettings(): void {
   const { env } = process
-  if (env[HANDED_DOWN]) return
-  endOnWrongInput(() => {
-    if (jobSettings.given.size === 0) return
-    const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
-    jobSettings.check(false, first ? warnOnStderr : () => {})
-    Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
-  })
+  if (isSupervised() || jobSettings.given.size === 0) return
+  const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
+  jobSettings.guard(() => new Settings(() => jobSettings.given).check(false, first ? warnOnStderr : () => {}))
+  Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
+  process.on('exit', (status) => status === 0 && jobSettings.guard(settleSettings))
 }
 
 /** For the end of a rank's program: refuses settings of components and tools that were never registered. */

@@ -1,7 +1,8 @@
+import { writeSync } from 'node:fs'
 import { declared, parseValue, type Setting, type SettingValue, scopeOf, UnregisteredError } from './declaration.ts'
 import { InputError, type Warn } from './input.ts'
 import { checkUndeclared, unknownSetting } from './names.ts'
-import { gather, givenBy } from './sources.ts'
+import { gather, givenBy, isSupervised } from './sources.ts'
 import type { Given } from './tune-file.ts'
 
 export { declareSetting, type Setting, type SettingValue } from './declaration.ts'
@@ -33,13 +34,18 @@ export class Settings {
 
   /** What the user gave, by name. */
   get given(): ReadonlyMap<string, Given> {
-    this.#given ??= this.#load()
+    this.#given ??= this.guard(this.#load)
     return this.#given
   }
 
   get<T extends SettingValue>(setting: Setting<T>): T {
     const given = this.given.get(setting.name)
-    return given ? (parseValue(setting, given.text, given.source) as T) : setting.default
+    return given ? this.guard(() => parseValue(setting, given.text, given.source) as T) : setting.default
+  }
+
+  /** Runs code that may find these settings wrong. */
+  guard<T>(read: () => T): T {
+    return read()
   }
 
   /** Where the user gave this setting, or `default`. */
@@ -106,4 +112,17 @@ export class Settings {
   }
 }
 
-export const jobSettings: Settings = new Settings(() => gather(process.env).given)
+class JobSettings extends Settings {
+  /** With no parent to report it, a throw would bury the message under a stack trace, and end with status 1. */
+  override guard<T>(read: () => T): T {
+    try {
+      return read()
+    } catch (error) {
+      if (!(error instanceof InputError) || isSupervised()) throw error
+      writeSync(2, `tsmpi: ${error.message}\n`)
+      return process.exit(2)
+    }
+  }
+}
+
+export const jobSettings: Settings = new JobSettings(() => gather(process.env).given)

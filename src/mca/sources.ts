@@ -9,6 +9,11 @@ export type Environment = Readonly<Record<string, string | undefined>>
 /** Holds, as JSON, the settings that a job's parent gathered and checked. */
 export const HANDED_DOWN = 'TSMPI_SETTINGS'
 
+/** Whether tsmpi started this rank with settings, and so reports what is wrong with them. */
+export function isSupervised(): boolean {
+  return HANDED_DOWN in process.env
+}
+
 export const tuneFiles: Setting<string> = declareSetting('tune_files', {
   type: 'string',
   default: '',

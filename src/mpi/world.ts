@@ -5,8 +5,9 @@ import type { Engine } from '../engine/engine.ts'
 import { placement } from '../engine/native/launcher.ts'
 import { ThreadsEngine } from '../engine/threads/engine.ts'
 import { current } from '../errors.ts'
-import { adoptSettings, endOnWrongInput } from '../mca/job.ts'
+import { adoptSettings } from '../mca/job.ts'
 import { jobSettings } from '../mca/settings.ts'
+import { isSupervised } from '../mca/sources.ts'
 import { Communicator } from './communicator.ts'
 
 adoptSettings()
@@ -14,7 +15,7 @@ adoptSettings()
 /** A process that a launcher started is one rank of the native engine, whose bundle nothing else loads. */
 export const engine: Engine = placement() ? createRequire(import.meta.url)('./native.cjs').engine : new ThreadsEngine()
 current.rank = engine.world.rank
-endOnWrongInput(() => checkModelFits(jobSettings, engine))
+if (!isSupervised()) jobSettings.guard(() => checkModelFits(jobSettings, engine))
 
 /** All the ranks of the job. */
 export const world: Communicator = new Communicator(engine.world, jobSettings)

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { run, scratchProject, tsmpi } from '../support/jobs.ts'
+import { installations } from '../support/installations.ts'
+import { CLI, run, scratchProject, tsmpi } from '../support/jobs.ts'
 
 const project = scratchProject()
 const good = project.file('good.rules', '1\n2\n1\n9\n2\n0 1 0 0\n64@x 4 0 0\n')
@@ -35,9 +36,30 @@ test('ranks see values, sources and exports, and a warning comes once', async ()
   expect(stderr).toBe(`tsmpi: warning: ${good}:7: skipped "@x", as Open MPI does\n`)
 })
 
-test('a setting that nothing ever declares fails the job', async () => {
-  const outcome = await tsmpi(['run', '-n', '2', '-mca', 'coll_mine_priority', '1', hello])
-  expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining('no setting "coll_mine_priority"') })
+test.concurrent.for([
+  ['coll_mine_priority', '1', 'no setting "coll_mine_priority"'],
+  ['coll', 'mine,basic', 'no component "mine"'],
+])('%s fails the job if nothing ever registers what it names', async ([name, value, cause]) => {
+  const program = project.program('world.barrier()')
+  for (const outcome of [
+    await tsmpi(['run', '-n', '2', '-mca', name, value, program]),
+    await run(process.execPath, [program], { env: { [`TSMPI_MCA_${name}`]: value } }),
+  ])
+    expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) })
+})
+
+test.for(installations.slice(0, 1))('under $name', async ({ mpirun, env }) => {
+  const show = project.program(`import { mca } from 'tsmpi'
+    if (world.rank === 1) console.log(mca.get('coll_basic_crossover'), process.env.OMPI_MCA_btl_tcp_eager_limit)`)
+  const tune = project.file('cluster.conf', 'coll_basic_crossover = 7\nbtl_tcp_eager_limit = 32768')
+  const under = (args, extra = {}) => run(mpirun, ['-n', '2', process.execPath, ...args], { env: { ...env, ...extra } })
+  const [flag, variable, wrong] = await Promise.all([
+    under([CLI, 'run', '--tune', tune, show]),
+    under([show], { TSMPI_MCA_tune_files: tune }),
+    under([show], { [`OMPI_MCA_${RULES}`]: bad }),
+  ])
+  expect([flag.stdout, variable.stdout]).toEqual(['7 32768\n', '7 32768\n'])
+  expect(wrong).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('bad.rules:7') })
 })
 
 test('info shows the effect of settings on components and stacks', async () => {
