@@ -233,7 +233,9 @@ export class LibraryCollective implements LibraryRunner {
 
   constructor(context: NativeContext, given: LibraryCall) {
     const order = receiveOrder(given, context.topology?.grid)
-    const call = order === undefined ? given : withBlocks(given, order.length)
+    let call = order === undefined ? given : withBlocks(given, order.length)
+    // In MPICH 4.0 the w form hangs at a rank with more sources than destinations.
+    if (IS_MPICH_4_0 && call.collective === 'neighborAlltoallw') call = { ...call, collective: 'neighborAlltoallv' }
     this.#context = context
     this.#call = call
     this.#caller = callerFor(call.collective, call.blocking ? 'blocking' : 'nonblocking')
