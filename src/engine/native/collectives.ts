@@ -19,7 +19,7 @@ import {
   OUT_INT,
   unfreed,
 } from './libmpi.ts'
-import { receiveOrder, withBlocks } from './neighbor-order.ts'
+import { receiveOrder, reorderable } from './neighbor-order.ts'
 import { NativeOperation } from './operation.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
 import { isShelved, RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
@@ -232,8 +232,7 @@ export class LibraryCollective implements LibraryRunner {
   readonly #idle: Arguments[]
 
   constructor(context: NativeContext, given: LibraryCall) {
-    const order = receiveOrder(given, context.topology?.grid)
-    let call = order === undefined ? given : withBlocks(given, order.length)
+    let call = reorderable(given, context.topology)
     // In MPICH 4.0 the w form hangs at a rank with more sources than destinations.
     if (IS_MPICH_4_0 && call.collective === 'neighborAlltoallw') call = { ...call, collective: 'neighborAlltoallv' }
     this.#context = context

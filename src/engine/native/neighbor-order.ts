@@ -1,9 +1,10 @@
 // In a periodic dimension of one or two ranks, both neighbours are the same rank. What is sent to the right must then
 // arrive from the left (MPI 4.1, section 8.6.1), but some libraries match the two messages in order instead.
-// MPICH 4.0's even form has another fault, which its v form, and so the same remedy, avoids.
+// MPICH 4.0's even form matches them in reverse, on graphs too; its v form matches in order.
 import { addressOf } from '../../datatype/libc.ts'
+import { PROC_NULL } from '../engine.ts'
 import type { LibraryCall } from '../library.ts'
-import type { Grid } from '../topology.ts'
+import type { Grid, Topology } from '../topology.ts'
 import { bind, byReference, check, handleArray, MPI, OUT, type Pointer } from './libmpi.ts'
 import { STATUS } from './status.ts'
 import { arrange } from './topology.ts'
@@ -53,10 +54,14 @@ export function receiveOrder(call: LibraryCall, grid: Grid | undefined): number[
   return twice.flatMap((swap, dim) => (swap ? [2 * dim + 1, 2 * dim] : [2 * dim, 2 * dim + 1]))
 }
 
-/** Only the `v` and `w` forms can reorder blocks, so an even call on `count` of them becomes a `v` call. */
-export function withBlocks(call: LibraryCall, count: number): LibraryCall {
-  if (call.recvBlocks !== undefined) return call
-  const sizes = new Array<number>(count).fill(call.bytes)
-  const blocks = { sizes, offsets: sizes.map((size, i) => i * size) }
-  return { ...call, collective: `${call.collective}v`, sendBlocks: blocks, recvBlocks: blocks }
+/** Only the `v` and `w` forms can be put right, so a wrong even call with a repeated source becomes a `v` call. */
+export function reorderable(call: LibraryCall, topology: Topology | undefined): LibraryCall {
+  if (topology === undefined || call.collective !== 'neighborAlltoall') return call
+  const sources = topology.sources.filter((source) => source !== PROC_NULL)
+  if (new Set(sources).size === sources.length || !isWrong(call)) return call
+  const [sendBlocks, recvBlocks] = [topology.destinations, topology.sources].map((peers) => ({
+    sizes: peers.map(() => call.bytes),
+    offsets: peers.map((_, block) => block * call.bytes),
+  }))
+  return { ...call, collective: 'neighborAlltoallv', sendBlocks, recvBlocks }
 }
