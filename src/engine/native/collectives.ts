@@ -120,6 +120,11 @@ class Arguments {
   readonly #writesRecv: boolean
   /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
   readonly #segmented: boolean
+  /**
+   * An item to pass in place of no data, as the root's own group has in a call between two. Open MPI skips a nonblocking
+   * call that has none, and the rank's later calls then no longer match the others'.
+   */
+  readonly #filler: Region | undefined = undefined
 
   constructor(context: NativeContext, call: LibraryCall) {
     const { collective, reducer, inPlace, root } = call
@@ -148,6 +153,10 @@ class Arguments {
       this.count = bytes / this.reduction.bytes
       this.sends.countIn(this.reduction.bytes)
     }
+    if (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce')) {
+      this.#filler = Region.allocate(2 * (this.reduction?.bytes ?? 1))
+      this.count = 1
+    }
   }
 
   open(send: Region, recv: Region): this {
@@ -156,6 +165,10 @@ class Arguments {
     if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
     // Open MPI 4 takes two null pointers for one buffer passed twice.
     if (this.reduction !== undefined && recv.bytes === 0) this.recv.pointer = OUT
+    if (this.#filler !== undefined) {
+      this.send.pointer = this.#filler.address + this.#filler.bytes / 2
+      Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
+    }
     return this
   }
 

@@ -1,6 +1,6 @@
 import { BYTES } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
-import { LAND, LOR, LXOR, MAX, MIN, NO_OP, REPLACE } from '../../op/op.ts'
+import { NO_OP, REPLACE, SUM } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
@@ -49,10 +49,9 @@ function finish(operation: Operation): void {
   if (operation.error !== undefined) throw operation.error
 }
 
-/** Open MPI gives single integers to the network's atomics, which are signed, and take logical operations as bitwise. */
+/** Open MPI gives single integers to the network's atomics, which get logical, bitwise and unsigned operations wrong. */
 function isWrongAlone({ op, type }: Reducer): boolean {
-  const unsignedOrder = (op === MIN || op === MAX) && type.name.startsWith('uint')
-  return library.flavour === 'openmpi' && (unsignedOrder || op === LAND || op === LOR || op === LXOR)
+  return library.flavour === 'openmpi' && /^u?int/.test(type.name) && op !== SUM && op !== REPLACE && op !== NO_OP
 }
 
 /** The library's operation and basic type for an accumulate, if it has ones that give the right result. */
