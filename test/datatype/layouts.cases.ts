@@ -23,7 +23,7 @@ import {
 } from 'tsmpi'
 import { laidOut, noise, recipes, upTo } from './recipes.ts'
 
-export const ranks = [1, 2, 3]
+export const ranks = [1, 2, 5]
 
 const { rank, size } = world
 const [left, right, last] = [(rank + size - 1) % size, (rank + 1) % size, size - 1]
@@ -315,11 +315,7 @@ export const cases = {
       world.allreduce(mine, view(result, complex), PROD)
       assert.deepEqual(
         [...result].map((x) => x + 0),
-        [
-          [1, 1, 0, 2],
-          [0, 2, -4, 0],
-          [-2, 2, 0, -8],
-        ][last],
+        { 1: [1, 1, 0, 2], 2: [0, 2, -4, 0], 3: [-2, 2, 0, -8], 5: [-4, -4, 0, 32] }[size],
       )
       world.allreduce(mine, view(result, complex), SUM)
       assert.deepEqual([...result], [size, size, 0, 2 * size])
