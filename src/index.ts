@@ -86,6 +86,8 @@ export {
   waitSome,
 } from './tools/functions.ts'
 export { type Interceptor, intercept, type Next } from './tools/intercept.ts'
+export { type PiggybackMethod, type PiggybackOptions, piggyback } from './tools/piggyback/index.ts'
+export type { PiggybackMessage } from './tools/piggyback/riders.ts'
 export { toolComm } from './tools/tool.ts'
 export { type Measurement, type Measurements, type MeasureOptions, measure, type Speed } from './tune/measure.ts'
 export type { HostProperties, Properties } from './tune/properties.ts'

@@ -17,8 +17,10 @@ export function describeSignature(signature: number): string {
   return signature < 0 ? 'mixed element types' : ELEMENTS[signature].name
 }
 
-/** Some libraries report only the bytes that fitted. */
-export function truncated(message: Receipt, room: Region): MpiError {
+/** Some libraries report only the bytes that fitted. A region that adds a tool's bytes to the program's has `framed`. */
+export function truncated(message: Receipt, room: Region & { readonly framed?: Region }): MpiError {
+  const { source, tag, bytes } = message
+  if (room.framed) return truncated({ source, tag, bytes: bytes - room.bytes + room.framed.bytes }, room.framed)
   const amount = (bytes: number): number => bytes / 2 ** room.shift
   const unit = room.kind === BYTES ? 'bytes' : ELEMENTS[room.kind].name
   return new MpiError(

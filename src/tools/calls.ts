@@ -24,7 +24,7 @@ const VALUES = words(
   'send recv recvWithStatus isend irecv bcast gather scatter allgather alltoall reduce allreduce scan exscan',
 )
 const WINDOW = words(
-  'put get accumulate getAccumulate rput rget raccumulate fetchAndOp compareAndSwap arrayOf free',
+  'put get accumulate getAccumulate rput rget raccumulate rgetAccumulate fetchAndOp compareAndSwap arrayOf free',
   'fence lock unlock lockAll unlockAll flush flushAll flushLocal flushLocalAll sync post start complete wait test',
 )
 const GROUP = words('include exclude union intersection difference translate')

@@ -46,9 +46,9 @@ export function isPrivate(comm: unknown): boolean {
 
 const endings: (() => void)[] = []
 
-/** Calls `hook` when this rank's program has ended well, after those given earlier and before the engine finishes. */
-export function atEnd(hook: () => void): void {
-  if (endings.push(hook) > 1) return
+/** Calls `hook` when this rank's program has ended well, before the engine finishes. */
+export function atEnd(hook: () => void, place: 'first' | 'last' = 'last'): void {
+  if ((place === 'first' ? endings.unshift(hook) : endings.push(hook)) > 1) return
   process.prependListener('exit', (status) => {
     if (status === 0) for (const ending of endings) asTool(ending)
   })

@@ -1,0 +1,36 @@
+import type { Region } from '../../datatype/region.ts'
+import type { Claimed, Operation, Reader, Receipt } from '../../engine/engine.ts'
+import { Carrier, type Sending } from './carrier.ts'
+import type { Slot } from './riders.ts'
+
+/** The engine carries the slot in its own header. */
+export class HeaderCarrier extends Carrier {
+  #with<T>(slot: Slot, call: () => T): T {
+    this.context.attachment = slot.words
+    try {
+      return call()
+    } finally {
+      this.context.attachment = undefined
+    }
+  }
+
+  protected depart(slot: Slot, data: Region, dest: number, tag: number, how: Sending): Operation {
+    return this.#with(slot, () => this.transmit(data, dest, tag, how))
+  }
+
+  protected receive(slot: Slot, data: Region, source: number, tag: number): Receipt {
+    return this.#with(slot, () => this.context.recv(data, source, tag))
+  }
+
+  protected post(slot: Slot, data: Region, source: number, tag: number): Operation {
+    return this.#with(slot, () => this.context.irecv(data, source, tag))
+  }
+
+  protected postValue(slot: Slot, reader: Reader, source: number, tag: number, blocking: boolean): Operation {
+    return this.#with(slot, () => this.context.irecvValue(reader, source, tag, blocking))
+  }
+
+  protected accept(slot: Slot, claimed: Claimed): (data: Region) => Operation {
+    return (data) => this.#with(slot, () => claimed.irecv(data))
+  }
+}
