@@ -32,11 +32,18 @@ function bindImportsOnce(code: string): string {
   return bound
 }
 
+/** V8 inlines `new` only for a class that is a constant, and keeps a source at one byte a character only if it can. */
+function suitV8(code: string): string {
+  return bindImportsOnce(code)
+    .replace(/^var (?=[\w$]+ = class\b)/gm, 'const ')
+    .replace(/[\u0100-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+}
+
 rmSync('dist', { recursive: true, force: true })
 const { output } = await build({
   input: ENTRIES,
   platform: 'node',
-  plugins: [{ name: 'bind-imports-once', renderChunk: bindImportsOnce }],
+  plugins: [{ name: 'suit-v8', renderChunk: suitV8 }],
   external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
   output: {
     dir: 'dist',

@@ -1,3 +1,4 @@
+import { Scratch } from '../coll/scratch.ts'
 import { kindOf, lengthOf, NOT_AN_ARRAY, SHIFTS, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
 import { ANY_SOURCE, ANY_TAG, type Context, type Lane, PROC_NULL, type Receipt } from '../engine/engine.ts'
@@ -6,7 +7,7 @@ import { callError, current } from '../errors.ts'
 import type { MpiBuffer } from './buffers.ts'
 import { checkApart, checkDestination, checkSource } from './checks.ts'
 import { MpiRequest } from './request.ts'
-import { FROM_NOBODY, MatchedMessage, Receiving, Sending, type Status, statusOf } from './transfers.ts'
+import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer } from './transfers.ts'
 
 /** Every blocking call rebinds these two. */
 const outgoing = new Region()
@@ -85,32 +86,29 @@ export class PointToPoint {
 
   /** Starts a `send`. */
   isend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Sending(this.enterSend('isend', dest, tag), new Region().bind(buffer), dest, tag), false)
+    return new MpiRequest(new Transfer<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag), false)
   }
 
   /** Starts an `ssend`. */
   issend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Sending(this.enterSend('issend', dest, tag), new Region().bind(buffer), dest, tag), false)
+    return new MpiRequest(new Transfer<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag), false)
   }
 
   /** Starts a `recv`. */
   irecv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('irecv', source, tag)
-    return new MpiRequest(new Receiving(context, new Region().bindWritable(buffer), source, tag), false)
+    return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), false)
   }
 
   /** A send to be made many times: `start` it, then wait for it. */
   sendInit(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(
-      new Sending(this.enterSend('sendInit', dest, tag), new Region().bind(buffer), dest, tag),
-      true,
-    )
+    return new MpiRequest(new Transfer<void>(this.enterSend('sendInit', dest, tag), 'send', buffer, dest, tag), true)
   }
 
   /** A receive to be made many times: `start` it, then wait for it. */
   recvInit(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('recvInit', source, tag)
-    return new MpiRequest(new Receiving(context, new Region().bindWritable(buffer), source, tag), true)
+    return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), true)
   }
 
   /** Sends and receives at once, so that ranks in a ring cannot block each other. */
@@ -138,8 +136,12 @@ export class PointToPoint {
     const context = this.enterSend('sendrecvReplace', dest, sendTag)
     checkSource(source, recvTag, this.#peers, this.#maxTag)
     const { bytes, kind } = incoming.bindWritable(buffer)
-    copy(outgoing.slice(Region.allocate(bytes, kind), 0, bytes), 0, incoming, 0, bytes)
-    return exchange(context, dest, sendTag, source, recvTag)
+    if (putInLane(context.lane, buffer, dest, sendTag)) return receive(context, buffer, source, recvTag)
+    const scratch = Scratch.borrow(bytes)
+    copy(outgoing.slice(scratch.as(kind), 0, bytes), 0, incoming, 0, bytes)
+    const status = exchange(context, dest, sendTag, source, recvTag)
+    scratch.giveBack()
+    return status
   }
 
   /** Waits for a matching message and describes it, without receiving it. */

@@ -25,44 +25,53 @@ export interface Status {
 
 export const FROM_NOBODY: Receipt = { source: PROC_NULL, tag: ANY_TAG, bytes: 0 }
 
-export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status {
-  return { source, tag, count: bytes === 0 ? 0 : Math.floor(bytes / data.itemBytes), bytes }
+/** One float in one status would have V8 box that field in all of them. */
+function unboxed(whole: number): number {
+  return whole < 2 ** 31 ? whole | 0 : whole
 }
 
+export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status {
+  return { source, tag, count: bytes === 0 ? 0 : unboxed(Math.floor(bytes / data.itemBytes)), bytes: unboxed(bytes) }
+}
+
+type Mode = 'send' | 'ssend' | 'recv'
+
 /** A send or a receive on a buffer of its own. */
-abstract class Transfer {
-  readonly call: string = current.call
+export class Transfer<T> implements Work<T> {
+  readonly call: string
   readonly engine: Engine
   readonly regions: readonly [Region]
   readonly context: Context
+  readonly mode: Mode
   readonly peer: number
   readonly tag: number
 
-  constructor(context: Context, data: Region, peer: number, tag: number) {
+  constructor(context: Context, mode: Mode, buffer: MpiBuffer, peer: number, tag: number) {
+    const data = mode === 'recv' ? new Region().bindWritable(buffer) : new Region().bind(buffer)
+    this.call = current.call
     this.engine = context.engine
     this.regions = [data.checkHoldable()]
     this.context = context
+    this.mode = mode
     this.peer = peer
     this.tag = tag
   }
-}
 
-export class Sending extends Transfer implements Work<void> {
   begin(): Operation {
-    if (this.peer === PROC_NULL) return COMPLETED
-    return this.context.isend(this.regions[0], this.peer, this.tag, this.call === 'issend')
+    const { context, mode, peer, tag } = this
+    const data = this.regions[0]
+    if (peer === PROC_NULL) return COMPLETED
+    if (mode === 'recv') return context.irecv(data, peer, tag)
+    const { array, kind, bytes, shift } = data
+    if (mode === 'send' && array !== undefined && context.lane?.put(array, kind, 0, bytes / (1 << shift), peer, tag))
+      return COMPLETED
+    return context.isend(data, peer, tag, mode === 'ssend')
   }
 
-  result(): void {}
-}
-
-export class Receiving extends Transfer implements Work<Status> {
-  begin(): Operation {
-    return this.peer === PROC_NULL ? COMPLETED : this.context.irecv(this.regions[0], this.peer, this.tag)
-  }
-
-  result(operation: Operation): Status {
-    return statusOf(this.peer === PROC_NULL ? FROM_NOBODY : operation, this.regions[0])
+  result(operation: Operation): T {
+    return (
+      this.mode === 'recv' ? statusOf(this.peer === PROC_NULL ? FROM_NOBODY : operation, this.regions[0]) : undefined
+    ) as T
   }
 }
 

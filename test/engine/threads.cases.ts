@@ -1,6 +1,6 @@
 // What the threads engine promises beyond MPI.
 import assert from 'node:assert/strict'
-import { SUM, waitAll, world } from 'tsmpi'
+import { commSelf, SUM, waitAll, world } from 'tsmpi'
 import { assertFails, assertSameBytes, patterned, pause } from '../support/assertions.ts'
 
 export const ranks = [2]
@@ -106,7 +106,7 @@ export const cases = {
 
   '3,000 communicators live at once, and 70,000 come and go'() {
     const comms = Array.from({ length: 3000 }, () => world.dup())
-    for (let i = 0; i < 70_000; i++) world.dup().free()
+    for (let i = 0; i < 70_000; i++) commSelf.dup().free()
     for (const [i, comm] of comms.entries()) assert.equal(comm.values.allreduce(i, SUM), 2 * i)
     for (const comm of comms) comm.free()
   },

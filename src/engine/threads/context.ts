@@ -72,7 +72,7 @@ export class ThreadsContext implements Context {
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    return this.#find(source, tag, blocking, false)
+    return this.lane.probe(source, tag, blocking) ?? this.#find(source, tag, blocking, false)
   }
 
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined {

@@ -112,4 +112,15 @@ export class ThreadsLane implements Lane, Receipt {
     this.drop()
     return true
   }
+
+  /** Describes the next message from a source if it is short and matches, and leaves it in its ring. */
+  probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
+    if (source < 0 || anyPosted() || anyUnexpected()) return undefined
+    const header = inboxes[this.#context.peers[source]].watch(blocking ? POLLS : 0)
+    if (header === NONE || words[header + Header.CONTEXT] !== this.#context.id) return undefined
+    this.source = source
+    this.tag = words[header + Header.TAG]
+    this.bytes = words[header + Header.LENGTH]
+    return this.bytes >= 0 && (this.tag === tag || tag === ANY_TAG) ? this : undefined
+  }
 }

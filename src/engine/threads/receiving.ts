@@ -2,9 +2,8 @@ import { BYTES } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
 import type { MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
-import { ANY_SOURCE, ANY_TAG, type Need, type Reader } from '../engine.ts'
+import { ANY_SOURCE, ANY_TAG, type Need, type Operation, type Reader } from '../engine.ts'
 import { transferredAway } from '../faults.ts'
-import { Completed } from '../operation.ts'
 import { copyChunks, RELEASED, SHARED, setState, stateOf } from './cells.ts'
 import type { ThreadsContext } from './context.ts'
 import { disagreement } from './disagreement.ts'
@@ -28,7 +27,12 @@ let lastOrder = 0
 /** Receives whose message both sides are copying. */
 const copying = new Set<Receive>()
 
-export class Receive extends Completed {
+export class Receive implements Operation {
+  source: number = ANY_SOURCE
+  tag: number = ANY_TAG
+  bytes = 0
+  error: MpiError | undefined = undefined
+  cancelled = false
   context: ThreadsContext | undefined = undefined
   /** Where a buffer goes, or who takes a value. */
   data: Region | undefined = undefined
@@ -135,7 +139,7 @@ export class Receive extends Completed {
     copying.add(this)
   }
 
-  override poll(): boolean {
+  poll(): boolean {
     if (this.waiting) {
       if (this.source === ANY_SOURCE) drainAll()
       else drain(inboxes[(this.context as ThreadsContext).peers[this.source]], this)
@@ -150,7 +154,7 @@ export class Receive extends Completed {
     return true
   }
 
-  override cancel(): void {
+  cancel(): void {
     if (!this.waiting || (this.#offer !== NONE && !revokeOffer(this.#offer))) return
     this.#stopWaiting()
     this.cancelled = true
@@ -159,7 +163,7 @@ export class Receive extends Completed {
     wake(me)
   }
 
-  override needs(): Need[] {
+  needs(): Need[] {
     const context = this.context as ThreadsContext
     return this.waiting ? [{ action: 'receive', context, peer: this.source, tag: this.tag }] : []
   }

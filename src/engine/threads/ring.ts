@@ -211,12 +211,18 @@ export const inboxes: readonly Inbox[] = Array.from({ length: layout.size }, (_,
 
 const BELL_WORDS = (layout.size + 31) >> 5
 
+/** A poll costs a load for each bell that is set, and a reset one for each rank. */
+const POLLS_PER_RESET = 1024 + 32 * layout.size
+let pollsUntilReset = POLLS_PER_RESET
+
 /** Visits each ring whose bell is set, and says whether any visit gave true. */
 export function visitRung(visit: (inbox: Inbox) => boolean): boolean {
+  if (--pollsUntilReset <= 0) resetBells()
   let any = false
   for (let word = 0; word < BELL_WORDS; word++) {
     for (let bits = acquire(myDoor + Door.BELLS + word); bits !== 0; bits &= bits - 1) {
       if (visit(inboxes[(word << 5) + 31 - Math.clz32(bits & -bits)])) any = true
+      else pollsUntilReset--
     }
   }
   return any
@@ -224,6 +230,7 @@ export function visitRung(visit: (inbox: Inbox) => boolean): boolean {
 
 /** Leaves just the bells of rings that hold a message set, and says whether there are any. */
 export function resetBells(): boolean {
+  pollsUntilReset = POLLS_PER_RESET
   for (let word = 0; word < BELL_WORDS; word++) Atomics.store(words, myDoor + Door.BELLS + word, 0)
   let any = false
   for (const inbox of inboxes) {

@@ -7,22 +7,19 @@ import { giveWay, pollingTime } from './cores.ts'
 import { Door } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
 import { resetBells } from './ring.ts'
-import { CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
+import { CROWDED, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 
 /** The polls between two yields, which take a few microseconds. */
 const SPINS = CROWDED ? 0 : 150
 /** The fruitless polls after which a rank does work that its peers would do better, were they inside the library. */
 const PATIENCE = CROWDED ? 4 : 200
-/** Polling costs a load for each bell that is set, and resetting them a load for each rank. */
-const POLLS_PER_RESET = 256 + 8 * layout.size
 /** A parked rank looks around after the first of these, in case a bell was missed as it parked, and then seldom. */
 const FIRST_NAP_MS = 1
 const NAP_MS = 1000
 const KEEP_ALIVE_MS = 100
 
 const pursued = new Set<Goal>()
-let pollsUntilReset = POLLS_PER_RESET
 
 export function pursue(goal: Goal): void {
   pursued.add(goal)
@@ -34,10 +31,6 @@ export function progress(thorough: boolean): boolean {
   if (advanceReceives(thorough)) moved = true
   if (thorough && assistSends()) moved = true
   if (pursued.size > 0) for (const goal of pursued) if (goal.poll()) moved = pursued.delete(goal)
-  if (thorough && --pollsUntilReset === 0) {
-    pollsUntilReset = POLLS_PER_RESET
-    resetBells()
-  }
   return moved
 }
 
