@@ -163,8 +163,6 @@ class Arguments {
     this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
     this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
     if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
-    // Open MPI 4 takes two null pointers for one buffer passed twice.
-    if (this.reduction !== undefined && recv.bytes === 0) this.recv.pointer = OUT
     if (this.#filler !== undefined) {
       this.send.pointer = this.#filler.address + this.#filler.bytes / 2
       Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
