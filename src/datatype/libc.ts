@@ -55,3 +55,26 @@ export const yieldCore: () => void =
 
 /** Ends the process without teardown, so that no thread's memory is freed while another copies from it. */
 export const exitAtOnce = libc.func('void _exit(int)') as unknown as (status: number) => never
+
+const M_TRIM_THRESHOLD = -1
+const M_TOP_PAD = -2
+const M_MMAP_THRESHOLD = -3
+const RETAINED_BYTES = 64 * 2 ** 20
+let retaining = false
+
+/**
+ * For a process that keeps allocating large arrays. glibc gives freed ones back to the system, and faulting their
+ * successors' pages in again costs twice as much as filling them.
+ */
+export function retainFreedMemory(): void {
+  if (retaining) return
+  retaining = true
+  try {
+    const mallopt = libc.func('int mallopt(int, int)')
+    mallopt(M_MMAP_THRESHOLD, RETAINED_BYTES / 2)
+    mallopt(M_TRIM_THRESHOLD, 2 * RETAINED_BYTES)
+    mallopt(M_TOP_PAD, RETAINED_BYTES)
+  } catch {
+    // Only glibc has these knobs.
+  }
+}

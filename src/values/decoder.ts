@@ -2,7 +2,7 @@ import { Deserializer } from 'node:v8'
 import { callError } from '../errors.ts'
 import { classesByName, type Registration } from './classes.ts'
 import { type Encoded, ERROR_TYPES, LARGE_BYTES, TABLE_AT, TEXT_AT, TOKENS_AT, Token } from './format.ts'
-import { define, type RecordType, recordTypeNamed } from './records.ts'
+import { define, type RecordType, recordTypeAt } from './records.ts'
 
 type ViewType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => ArrayBufferView
 
@@ -72,7 +72,8 @@ class Decoder {
         return array
       }
       case Token.NEW_RECORD: {
-        const type = recordTypeNamed(this.read() as string)
+        const type = recordTypeAt(this.#view, this.#at)
+        this.#at += 4 * type.signature.length
         this.#recordTypes.push(type)
         return type.read(this)
       }

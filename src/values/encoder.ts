@@ -14,6 +14,8 @@ function unsendable(what: string, remedy: string): MpiError {
 
 /** Encodes one value at a time, as `structuredClone` would see it. */
 export class Encoder extends TokenWriter {
+  #root: object | undefined = undefined
+  /** The index of each object met, once there is a second. */
   #objects: Map<object, number> | undefined = undefined
   #encoding = 0
   #recordTypes = 0
@@ -28,7 +30,7 @@ export class Encoder extends TokenWriter {
       if (!(error instanceof RangeError && error.message.includes('call stack'))) throw error
       throw unsendable('a value that is nested so deeply', 'Flatten it into an array.')
     } finally {
-      this.#objects = undefined
+      this.#root = this.#objects = undefined
     }
     this.end()
     return this
@@ -46,13 +48,16 @@ export class Encoder extends TokenWriter {
   }
 
   #object(object: object): void {
-    this.#objects ??= new Map()
-    const index = this.#objects.get(object)
-    if (index !== undefined) {
-      this.counted(Token.REFERENCE, index)
-      return
+    if (this.#root === undefined) this.#root = object
+    else {
+      this.#objects ??= new Map<object, number>().set(this.#root, 0)
+      const index = this.#objects.get(object)
+      if (index !== undefined) {
+        this.counted(Token.REFERENCE, index)
+        return
+      }
+      this.#objects.set(object, this.#objects.size)
     }
-    this.#objects.set(object, this.#objects.size)
     const prototype = Object.getPrototypeOf(object)
     if (prototype === Object.prototype) this.#record(object as Fields)
     else {
@@ -114,7 +119,7 @@ export class Encoder extends TokenWriter {
     else {
       type.lastEncoding = this.#encoding
       type.index = this.#recordTypes++
-      this.token(Token.NEW_RECORD).write(type.signature)
+      this.token(Token.NEW_RECORD).words(type.signature)
     }
     type.write(object, this)
   }

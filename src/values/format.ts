@@ -32,7 +32,7 @@ export const Token = {
   LONG_STRING: 8,
   /** the index of an earlier object */
   REFERENCE: 9,
-  /** the keys as a JSON string, and a value for each */
+  /** its signature (see records.ts), and a value for each key */
   NEW_RECORD: 10,
   /** the index of an earlier NEW_RECORD, and a value for each key */
   RECORD: 11,

@@ -27,14 +27,19 @@ export function define(object: object, key: string, value: unknown, enumerable =
 
 export class RecordType {
   readonly keys: readonly string[]
-  /** The keys as JSON. */
-  readonly signature: string
+  /** A hash, a count of words, and in those the keys as JSON, padded with spaces: quick to write and to recognize. */
+  readonly signature: Int32Array
   /** Which encoding last met it, and its index there. */
   lastEncoding = -1
   index = 0
   #uses = 0
 
-  constructor(keys: readonly string[], signature: string) {
+  constructor(keys: readonly string[]) {
+    const json = JSON.stringify(keys)
+    const signature = new Int32Array(2 + Math.ceil(Buffer.byteLength(json) / 4))
+    Buffer.from(signature.buffer, 8).fill(' ').write(json)
+    signature[1] = signature.length - 2
+    signature[0] = signature.reduce((hash, word) => Math.imul(hash ^ word, 0x9e3779b1) ^ (hash >>> 15), 0)
     this.keys = keys
     this.signature = signature
   }
@@ -67,21 +72,23 @@ export class RecordType {
   }
 }
 
-const bySignature = new Map<string, RecordType>()
+const byHash = new Map<number, RecordType>()
 const byFirstKey = new Map<string | undefined, RecordType[]>()
 
-export function recordTypeNamed(signature: string): RecordType {
-  let type = bySignature.get(signature)
-  if (type === undefined) {
-    if (bySignature.size === MAX_TYPES) {
-      bySignature.clear()
-      byFirstKey.clear()
-    }
-    const keys = JSON.parse(signature)
-    // A string of its own: the one given is a slice, which would keep its whole message's text alive.
-    type = new RecordType(keys, JSON.stringify(keys))
-    bySignature.set(type.signature, type)
-  }
+function hasSignature({ signature }: RecordType, view: DataView, at: number): boolean {
+  for (let i = 1; i < signature.length; i++) if (signature[i] !== view.getInt32(at + 4 * i, true)) return false
+  return true
+}
+
+/** The type whose signature lies at `at`. */
+export function recordTypeAt(view: DataView, at: number): RecordType {
+  const hash = view.getInt32(at, true)
+  const known = byHash.get(hash)
+  if (known !== undefined && hasSignature(known, view, at)) return known
+  const json = Buffer.from(view.buffer, view.byteOffset + at + 8, 4 * view.getInt32(at + 4, true))
+  const type = recordTypeOf(JSON.parse(json.toString()))
+  if (byHash.size === MAX_TYPES) byHash.clear()
+  byHash.set(hash, type)
   return type
 }
 
@@ -94,7 +101,8 @@ function sameKeys(a: readonly string[], b: readonly string[]): boolean {
 export function recordTypeOf(keys: readonly string[]): RecordType {
   const candidates = byFirstKey.get(keys[0]) ?? []
   for (let i = 0; i < candidates.length; i++) if (sameKeys(candidates[i].keys, keys)) return candidates[i]
-  const type = recordTypeNamed(JSON.stringify(keys))
+  const type = new RecordType(keys)
+  if (byFirstKey.size === MAX_TYPES / 4) byFirstKey.clear()
   byFirstKey.set(keys[0], [type, ...candidates.slice(0, MAX_TYPES_WITH_ONE_FIRST_KEY - 1)])
   return type
 }

@@ -73,6 +73,11 @@ export class TokenWriter implements Encoded {
     } else this.token(Token.LONG_STRING).bytes(Buffer.from(text, this.#encodingOf(text)))
   }
 
+  words(words: Int32Array): void {
+    const at = this.#take(4 * words.length)
+    for (let i = 0; i < words.length; i++) this.view.setInt32(at + 4 * i, words[i], true)
+  }
+
   bytes(bytes: Uint8Array): void {
     this.number(bytes.length)
     if (bytes.length >= LARGE_BYTES) this.large.push(bytes)

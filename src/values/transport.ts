@@ -1,5 +1,6 @@
 // Values as messages.
 import { spanOf } from '../datatype/compound.ts'
+import { retainFreedMemory } from '../datatype/libc.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context, Operation, Parcel, Reader } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
@@ -98,6 +99,7 @@ export class Arrival implements Encoded {
     const end = headBytes(this)
     this.#readHead(parcel, end)
     this.large = []
+    retainFreedMemory()
     for (let at = this.view.getUint32(TABLE_AT, true), offset = end; at < end; at += 8) {
       const bytes = Buffer.allocUnsafeSlow(this.view.getFloat64(at, true))
       parcel.read(this.#into.bind(bytes), offset)
