@@ -26,7 +26,9 @@ export interface Priced {
 }
 
 const SEGMENT_SIZES = [8 << 10, 32 << 10, 128 << 10, 512 << 10]
+/** On one rank and on all, so that pricing stays quick. */
 const MOST_SEGMENTS = 32
+const MOST_SEGMENTS_IN_ALL = 1 << 15
 
 /** A call on float64, as the tuner times it. */
 export function subjectOf(collective: Collective, bytes: number): Subject {
@@ -43,8 +45,9 @@ function variantsOf(parameter: Parameter, { size, bytes }: Situation): Partial<A
     case 'radix':
       return fanouts([2, 4, 8], 2)
     case 'segmentSize': {
-      const useful = SEGMENT_SIZES.filter((each) => bytes >= 2 * each && bytes <= MOST_SEGMENTS * each)
-      const largest = bytes > MOST_SEGMENTS * SEGMENT_SIZES[3] ? [2 ** Math.ceil(Math.log2(bytes / MOST_SEGMENTS))] : []
+      const least = bytes / Math.max(4, Math.min(MOST_SEGMENTS, MOST_SEGMENTS_IN_ALL / size))
+      const useful = SEGMENT_SIZES.filter((each) => least <= each && 2 * each <= bytes)
+      const largest = least > Math.max(...SEGMENT_SIZES) ? [2 ** Math.ceil(Math.log2(least))] : []
       return [{}, ...[...useful, ...largest].map((segmentSize) => ({ segmentSize }))]
     }
     case 'maxRequests':

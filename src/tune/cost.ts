@@ -47,7 +47,7 @@ export function secondsAt(curve: Curve, bytes: number): number {
   return y0 + ((y1 - y0) * Math.max(bytes - x0, 0)) / (x1 - x0)
 }
 
-/** Beyond this, algorithms in which every rank sends P − 1 messages have too many steps to play in full. */
+/** Beyond this, algorithms in which every rank has a step for every other are too long to play in full. */
 const MOST_RANKS_PLAYED = 64
 
 /** Ranks that stand for all: the usual root, its first child, an inner rank and a leaf. */
@@ -58,13 +58,9 @@ export function sampleRanks(size: number): number[] {
 /** The seconds until the last rank is done, if all start together. */
 export function price(scheduleOn: (rank: number) => Schedule, costs: Costs, { hosts, cores }: Placement): number {
   const size = hosts.length
-  const sendsToAll = (rank: number) =>
-    scheduleOn(rank)
-      .rounds.flat()
-      .filter(({ action }) => action === 'send').length >=
-    size - 1
+  const hasStepForEach = (rank: number) => scheduleOn(rank).rounds.flat().length >= size - 1
   // Those are symmetric, so a few ranks can be played alone, each as if its peers kept step with it.
-  const inStep = size > MOST_RANKS_PLAYED && sampleRanks(size).every(sendsToAll)
+  const inStep = size > MOST_RANKS_PLAYED && sampleRanks(size).every(hasStepForEach)
   const played = inStep ? sampleRanks(size) : range(size)
 
   const linkOf = (a: number, b: number) =>

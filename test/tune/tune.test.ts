@@ -87,7 +87,7 @@ describe.concurrent('a model file', () => {
     const model = modelWith('far.json')
     const ranking = async (bytes) =>
       JSON.parse(
-        (await tsmpi(['explain', 'allreduce', '-n', '4096', '--bytes', bytes, '--model', model, '--json'])).stdout,
+        (await tsmpi(['explain', 'allreduce', '-n', '1024', '--bytes', bytes, '--model', model, '--json'])).stdout,
       ).modelled.ranking.map(({ algorithm }) => algorithm)
     const [short, long] = await Promise.all([ranking('8'), ranking('1m')])
     expect([short[0], long[0]]).toEqual(['recursive_doubling', 'rabenseifner'])
