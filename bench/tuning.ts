@@ -59,7 +59,7 @@ const DELAYED = `folder=$(mktemp -d); delay=$1; shift
   for link in near far wire; do ip link set $link up; done
   mkfifo $folder/input; vde_switch --hub --tap near --sock $folder/hub <>$folder/input >/dev/null & hub=$!
   sleep 0.5; wirefilter -v $folder/hub:tap://far -d $delay <>$folder/input >/dev/null & filter=$!
-  sleep 0.5; "$@"; status=$?; kill $filter $hub; rm -r $folder; exit $status`
+  sleep 0.5; "$@"; status=$?; kill $filter $hub; wait; rm -r $folder; exit $status`
 
 async function againOnHosts(delay: string): Promise<void> {
   const { HOSTS, twoHosts } = await import('../test/support/hosts.ts')

@@ -1,6 +1,6 @@
 // Finds a collective's best algorithms by size: the model says which are close, and only those are timed.
 import type { Collective } from '../coll/call.ts'
-import { type AlgorithmPick, type Band, DEFAULT } from '../coll/components/model.ts'
+import { type AlgorithmPick, type Band, DEFAULT, TWO_LEVEL } from '../coll/components/model.ts'
 import { describePick, type Priced, rankCandidates, subjectOf } from './candidates.ts'
 import { type Costs, type Placement, sampleRanks } from './cost.ts'
 import { median, ratios } from './statistics.ts'
@@ -60,8 +60,10 @@ export function sizeRange(collective: Collective, ranks: number): [least: number
 /** The best few, without those that send the same messages, and with no more than two forms of an algorithm. */
 function closeCalls(ranked: readonly Priced[], ranks: number): Priced[] {
   const close = new Map<string, Priced>()
-  for (const candidate of ranked) {
-    if (candidate.seconds > CLOSE * ranked[0].seconds || close.size === MOST_TIMED) break
+  // Messages that share a link hinder each other more than the model knows, and two levels avoid that.
+  const twoLevel = ranked.filter(({ pick }) => pick.algorithm === TWO_LEVEL)
+  for (const candidate of [...twoLevel, ...ranked]) {
+    if (candidate.seconds > CLOSE * ranked[0].seconds || close.size === MOST_TIMED) continue
     const forms = [...close.values()].filter(({ pick }) => pick.algorithm === candidate.pick.algorithm)
     const steps = JSON.stringify(sampleRanks(ranks).map(candidate.scheduleOn))
     if (forms.length < 2 && !close.has(steps)) close.set(steps, candidate)

@@ -34,7 +34,7 @@ export function arrays(sendBytes: number, recvBytes = sendBytes): Float64Array[]
 
 /** After how many calls a collective's step is back at its first root. */
 export function periodOf(collective: Collective, size: number): number {
-  return hasRoot(collective) ? Math.min(size, 4) : 1
+  return hasRoot(collective) ? Math.min(size, 2) : 1
 }
 
 /**
