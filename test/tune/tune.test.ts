@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { launch } from 'tsmpi'
 import { describe, expect, test } from 'vitest'
 import { findAlgorithm } from '../../src/coll/algorithms/table.ts'
-import { openMpiRules } from '../../src/tune/open-mpi.ts'
+import { OPEN_MPI_TUNED, openMpiRules } from '../../src/tune/open-mpi.ts'
 import { inChromium } from '../support/chromium.ts'
 import { HOSTS, twoHosts } from '../support/hosts.ts'
 import { installations } from '../support/installations.ts'
-import { CLI, outcomeOf, run, scratchProject, start, tsmpi } from '../support/jobs.ts'
+import { CLI, outcomeOf, ROOT, run, scratchProject, start, tsmpi } from '../support/jobs.ts'
 import { compileC } from '../support/peers.ts'
 
 const project = scratchProject()
@@ -188,6 +189,25 @@ int main(int argc, char **argv) {
 }`
 
 describe.each(installations.filter(({ family }) => family === 'openmpi'))('$name', (installation) => {
+  test('runs the algorithm that a trial forces', SLOW, async () => {
+    const trial = {
+      collective: 'barrier',
+      ranks: 3,
+      bytes: 0,
+      picks: [{ algorithm: 'two_proc' }],
+      effort: { batchSeconds: 1e-4, rounds: 1 },
+    }
+    const env = { ...installation.env, ...OPEN_MPI_TUNED }
+    const job = launch(join(ROOT, 'dist/laboratory.cjs'), {
+      ranks: 3,
+      engine: 'native',
+      env,
+      data: ['timeOpenMpi', trial],
+    })
+    // Only that algorithm fails on three ranks.
+    await expect(job).rejects.toMatchObject({ cause: { code: 'ERR_UNSUPPORTED_OPERATION' } })
+  })
+
   test('obeys the rules that tune writes', SLOW, async (context) => {
     const witness = await compileC(
       context,
