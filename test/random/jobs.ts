@@ -1,0 +1,68 @@
+// The job that a seed stands for: its size, its settings and its programs.
+import { join } from 'node:path'
+import { buildSync } from 'esbuild'
+import { launch } from 'tsmpi'
+import type { Installation } from '../support/installations.ts'
+import type { Batch } from './program.ts'
+import { Random } from './random.ts'
+
+/** Each is left at its default in half of all jobs. */
+const SETTINGS: Record<string, (number | string)[]> = {
+  threads_eager_limit: [0, 24, 200, 1000, 65536],
+  threads_share_limit: [1, 5000, 70000],
+  threads_staging_limit: [0, 20000, 2 ** 22],
+  threads_flood_limit: [0, 20000],
+  coll_sm_slice_limit: [1, 64, 1000],
+  coll_sm_max_ranks: [2, 4, 32],
+  coll: ['^sm', '^native', '^sm,native,tuned'],
+  op: ['^simd'],
+}
+
+const PROGRAMS_IN_A_JOB = 1000
+const SECONDS_FOR_A_PROGRAM = 50
+
+/** As JavaScript, since every rank would spend longer compiling TypeScript than running a program. */
+export function bundleProgram(): string {
+  const folder = join(import.meta.dirname, '../../build')
+  const outfile = join(folder, 'random.mjs')
+  buildSync({
+    entryPoints: [join(import.meta.dirname, 'program.ts')],
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    external: ['tsmpi'],
+    outfile,
+  })
+  return outfile
+}
+
+/** Runs the job's programs, for at most about `seconds`, and gives their number. Without `mpi` it runs on threads. */
+export async function runJob(
+  program: string,
+  seed: number,
+  limits: Partial<Batch>,
+  mpi?: Installation,
+): Promise<number> {
+  const random = new Random(seed)
+  const size = random.pick([2, 2, 3, 4, 1 + random.below(8), 1 + random.below(17)])
+  // Libraries spin while they wait, so more ranks crawl on a small machine.
+  const ranks = mpi ? Math.min(size, 4) : size
+  const varied = Object.entries(SETTINGS).filter(() => random.oneIn(2))
+  const mca = Object.fromEntries(varied.map(([name, values]) => [name, random.pick(values)]))
+  const data = { firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
+  const signal = AbortSignal.timeout((data.seconds + SECONDS_FOR_A_PROGRAM) * 1000)
+  try {
+    const [programs] = await launch<number>(program, {
+      ranks,
+      mca,
+      data,
+      signal,
+      engine: mpi ? 'native' : 'threads',
+      env: mpi?.env,
+    })
+    return programs
+  } catch (error) {
+    const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify(mca)}`
+    throw new Error(`${job}: ${(error as Error).message}`, { cause: error })
+  }
+}

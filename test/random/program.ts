@@ -1,0 +1,59 @@
+// A random correct program for each seed. Every rank draws the whole program, plays its own part, and compares
+// what it gets with a sequential calculation.
+import { world } from 'tsmpi'
+import { collective } from './collectives.ts'
+import { derive } from './communicators.ts'
+import { fromAnyone, inOrder, outOfOrder, shift } from './messages.ts'
+import { Scene } from './scene.ts'
+import { valuesCollective } from './values.ts'
+import { oneSided } from './windows.ts'
+
+/** Runs a shorter program on a new communicator, while the old one's requests are in flight. */
+async function nested(scene: Scene): Promise<void> {
+  const [comm, neighbors] = derive(scene)
+  const seed = scene.shared.below()
+  if (comm === null) return
+  await play(Object.assign(new Scene(comm, seed, scene.log), { neighbors }), 4)
+  comm.free()
+}
+
+const STEPS = [
+  ...new Array(8).fill(collective),
+  valuesCollective,
+  inOrder,
+  outOfOrder,
+  fromAnyone,
+  shift,
+  oneSided,
+  nested,
+  nested,
+]
+
+async function play(scene: Scene, steps: number): Promise<void> {
+  for (let step = 0; step < steps; step++) {
+    await scene.shared.pick(STEPS)(scene)
+    if (scene.own.oneIn(3)) await scene.settle()
+  }
+  await scene.settle()
+}
+
+export interface Batch {
+  firstSeed: number
+  programs: number
+  /** No program starts after so long. */
+  seconds: number
+}
+
+/** Gives how many programs ran. */
+export default async function runBatch({ firstSeed, programs, seconds }: Batch): Promise<number> {
+  const end = Date.now() + seconds * 1000
+  let seed = firstSeed
+  do {
+    const log: string[] = []
+    await play(new Scene(world, seed, log), 10).catch((error) => {
+      error.message += `\nin program ${seed}, after:\n  ${log.slice(-12).join('\n  ')}`
+      throw error
+    })
+  } while (++seed < firstSeed + programs && world.values.bcast(Date.now() < end))
+  return seed - firstSeed
+}

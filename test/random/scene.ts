@@ -1,0 +1,100 @@
+import { type Communicator, type MpiRequest, mca, testAll, testAny, testSome, waitAll, waitAny, waitSome } from 'tsmpi'
+import type { ElementType } from './buffers.ts'
+import { Random } from './random.ts'
+
+type Requests = MpiRequest<unknown>[]
+
+function sleep(milliseconds: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds)
+}
+
+export function until<T>(attempt: () => T | undefined | false): T {
+  for (;;) {
+    const result = attempt()
+    if (result) return result
+    sleep(0.05)
+  }
+}
+
+function collect(requests: Requests, some: () => number): void {
+  for (let left = requests.length; left > 0; ) left -= until(some)
+}
+
+const COMPLETIONS: ((requests: Requests) => unknown)[] = [
+  (requests) => requests.map((request) => request.wait()),
+  (requests) => requests.map((request) => until(() => request.test())),
+  (requests) => Promise.all(requests),
+  (requests) => waitAll(requests),
+  (requests) => until(() => testAll(requests)),
+  (requests) => collect(requests, () => (waitAny(requests) ? 1 : 0)),
+  (requests) => collect(requests, () => (testAny(requests) ? 1 : 0)),
+  (requests) => collect(requests, () => waitSome(requests).length),
+  (requests) => collect(requests, () => testSome(requests).length),
+]
+
+/** A neighbour, and the key under which the sending end made its block. */
+export interface Link {
+  peer: number
+  key: number
+}
+
+/** One rank's part in a program on one communicator. */
+export class Scene {
+  readonly comm: Communicator
+  /** Draws the same numbers on every rank, so all of them must draw alike. */
+  readonly shared: Random
+  /** For choices that no other rank needs to know. */
+  readonly own: Random
+  /** What the program has done so far, for the report of a failure. */
+  readonly log: string[]
+  neighbors: { sources: Link[]; destinations: Link[] } | undefined
+  #pending: [MpiRequest<unknown>, () => void][] = []
+
+  constructor(comm: Communicator, seed: number, log: string[]) {
+    this.comm = comm
+    this.shared = new Random(seed)
+    this.own = new Random(seed, comm.rank)
+    this.log = log
+  }
+
+  note(step: string): void {
+    this.log.push(`${this.comm.name} of ${this.comm.size}: ${step}`)
+    if (process.env.TSMPI_TEST_VERBOSE) console.log(`rank ${this.comm.rank}: ${this.log.at(-1)}`)
+  }
+
+  /** A number of elements near the size at which some protocol changes, such that `copies` of it stay affordable. */
+  count({ datatype: { size } }: ElementType, copies: number): number {
+    const { shared } = this
+    const limits = ['threads_eager_limit', 'threads_share_limit', 'threads_staging_limit', 'coll_sm_slice_limit']
+    const bytes = limits.map((name) => Number(mca.get(name)))
+    bytes.push(
+      0,
+      32,
+      32 * size,
+      shared.below(300),
+      2 ** shared.below(18),
+      shared.below(2 ** 16),
+      bytes[3] * this.comm.size,
+    )
+    const budget = shared.oneIn(8) ? 2 ** 22 : 2 ** 18
+    const near = shared.pick(bytes.filter((each) => (each / size) * copies <= budget))
+    return Math.max(0, Math.floor(near / size) + shared.below(3) - 1)
+  }
+
+  /** The longer delays let the other ranks park. */
+  dawdle(): void {
+    if (this.own.oneIn(8 * this.comm.size)) sleep(this.own.oneIn(16) ? 15 : this.own.below(10) / 20)
+  }
+
+  /** Leaves a request in flight until the next `settle`. */
+  defer(request: MpiRequest<unknown>, check: () => void = () => {}): void {
+    this.#pending.push([request, check])
+  }
+
+  async settle(): Promise<void> {
+    const pending = this.own.shuffled(this.#pending.splice(0))
+    this.dawdle()
+    await this.own.pick(COMPLETIONS)(pending.map(([request]) => request))
+    for (const [, check] of pending) check()
+  }
+}

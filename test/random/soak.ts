@@ -1,0 +1,29 @@
+// Runs random programs for a given time. See test/README.md.
+import { parseArgs } from 'node:util'
+import { installations, isSelected } from '../support/installations.ts'
+import { bundleProgram, runJob } from './jobs.ts'
+
+const SECONDS_FOR_A_JOB = 6
+
+const text = { type: 'string' } as const
+const { values } = parseArgs({ options: { seconds: text, seed: text, program: text } })
+const program = bundleProgram()
+const engines = [...(isSelected('threads') ? [undefined] : []), ...installations]
+const limits = values.program ? { firstSeed: Number(values.program), programs: 1 } : { seconds: SECONDS_FOR_A_JOB }
+const start = Date.now()
+const elapsed = () => Math.round((Date.now() - start) / 1000)
+let seed = Number(values.seed ?? start % 1e6)
+let [programs, failures] = [0, 0]
+do {
+  for (const mpi of engines) {
+    try {
+      programs += await runJob(program, seed, limits, mpi)
+    } catch (error) {
+      failures++
+      console.error(error)
+    }
+  }
+  seed++
+} while (!values.program && elapsed() < Number(values.seconds ?? 60))
+console.log(`Node ${process.version}: ${elapsed()} s, ${programs} programs, ${failures} failures`)
+process.exitCode = failures > 0 ? 1 : 0
