@@ -11,12 +11,13 @@ import { CROWDED, layout, me, myDoor, words } from './seat.ts'
 const POLLING_MS = 4
 /** While yields lose time slices: how long a rank polls before it parks, and when it tries yielding again. */
 const CONTESTED_POLLING_MS = CROWDED ? 0 : 0.03
-const CONTESTED_FOR_MS = 50
+const CONTESTED_FOR_MS = 100
 /** A yield that takes longer than the first has let another thread run; than the second, for a time slice. */
 const SWITCH_MS = 0.0015
 const SLICE_MS = 1 + 0.02 * layout.size
 const MOVE_INTERVAL_MS = 0.5
 
+let yields = 0
 let slicesLost = 0
 let contestedUntil = 0
 let nextMove = 0
@@ -33,9 +34,21 @@ export function giveWay(now: number): number {
   const after = performance.now()
   if (after - now < SWITCH_MS) return after
   slicesLost = after - now > SLICE_MS ? slicesLost + 1 : 0
-  if (slicesLost > 2) contestedUntil = after + CONTESTED_FOR_MS
+  // A compiler thread's burst soon ends, so the first respite is short.
+  if (slicesLost > 2) contestedUntil = after + Math.min(CONTESTED_FOR_MS, 2 ** (slicesLost - 2))
   if (!CROWDED && after > nextMove && process.platform === 'linux') leaveSharedCore(after)
   return after
+}
+
+/** Yields unless that has been losing time slices, and says whether it did. It reads the clock only now and then. */
+export function yieldBriefly(): boolean {
+  if (contestedUntil > 0 || ++yields % 16 === 0) {
+    const now = performance.now()
+    if (now < contestedUntil) return false
+    contestedUntil = 0
+    giveWay(now)
+  } else yieldCore()
+  return true
 }
 
 let scheduler: ReturnType<typeof openScheduler> | undefined

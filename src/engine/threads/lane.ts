@@ -5,17 +5,26 @@ import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from '../../da
 import { copy, LOOP_ELEMENTS, type Region } from '../../datatype/region.ts'
 import { ANY_TAG, type Lane, type Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
+import { yieldBriefly } from './cores.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { anyPosted } from './receiving.ts'
-import { EAGER_LIMIT, inboxes, NONE, outboxes, payloadOf } from './ring.ts'
+import { EAGER_LIMIT, type Inbox, inboxes, NONE, outboxes, payloadOf } from './ring.ts'
 import { CROWDED, shared, words } from './seat.ts'
 import { anyUnexpected } from './unexpected.ts'
 
 /** About two microseconds. */
 const POLLS = CROWDED ? 0 : 4000
+const TURNS = 6
 const PREFETCHED_BYTES = 1024
 const ARRAYS = shared.map(({ array }) => array as TypedArray)
 const ADDRESS = shared[BYTES].address
+
+/** With more ranks than cores, the sender mostly needs only a turn on one. */
+function awaitTurn(inbox: Inbox): number {
+  let header = inbox.watch(0)
+  for (let turns = TURNS; header === NONE && turns > 0 && yieldBriefly(); turns--) header = inbox.watch(0)
+  return header
+}
 
 export class ThreadsLane implements Lane, Receipt {
   readonly memory: readonly Region[] = shared
@@ -54,7 +63,7 @@ export class ThreadsLane implements Lane, Receipt {
     const { id, fingerprint, total, peers } = this.#context
     const from = peers[source]
     const shift = SHIFTS[kind]
-    const header = inboxes[from].watch(POLLS)
+    const header = CROWDED ? awaitTurn(inboxes[from]) : inboxes[from].watch(POLLS)
     if (header === NONE) return -1
     const bytes = words[header + Header.LENGTH]
     const count = bytes >> shift

@@ -108,7 +108,7 @@ export class Receive implements Operation {
     if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
     if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
 
-    const long = cell !== NONE && bytes >= SHARE_LIMIT && data !== undefined && this.error === undefined
+    const long = cell !== NONE && data !== undefined && isWorthSharing(data, bytes) && this.error === undefined
     if (claimed || (long && !isStaged(cell) && !isFine(data))) {
       this.#share(message, claimed)
       return this
@@ -171,6 +171,11 @@ export class Receive implements Operation {
 
 /** Serves every blocking call in turn. It is the newest receive, so it matches last and needs no place in the table. */
 export const blockingReceive: Receive = new Receive()
+
+/** A second core helps once the data is beyond the cache, as data with gaps in it is much sooner. */
+function isWorthSharing(data: Region, bytes: number): boolean {
+  return bytes >= (data.plan === undefined ? SHARE_LIMIT : SHARE_LIMIT / 8)
+}
 
 /** The common case, in few enough steps to be inlined. */
 function agreesPlainly({ data, fingerprint, total }: Receive, message: Message): boolean {
