@@ -18,14 +18,25 @@ export const functions = {
   dimsCreate: grids.dimsCreate,
 }
 
+/** @function */
 export const waitAll: typeof arrays.waitAll = (...args) => functions.waitAll(...args)
+/** @function */
 export const waitAny: typeof arrays.waitAny = (...args) => functions.waitAny(...args)
+/** @function */
 export const waitSome: typeof arrays.waitSome = (...args) => functions.waitSome(...args)
+/** @function */
 export const testAll: typeof arrays.testAll = (...args) => functions.testAll(...args)
+/** @function */
 export const testAny: typeof arrays.testAny = (...args) => functions.testAny(...args)
+/** @function */
 export const testSome: typeof arrays.testSome = (...args) => functions.testSome(...args)
+/** @function */
 export const startAll: typeof arrays.startAll = (...args) => functions.startAll(...args)
+/** @function */
 export const reduceLocal: typeof local.reduceLocal = (...args) => functions.reduceLocal(...args)
+/** @function */
 export const pack: typeof packing.pack = (...args) => functions.pack(...args)
+/** @function */
 export const unpack: typeof packing.unpack = (...args) => functions.unpack(...args)
+/** @function */
 export const dimsCreate: typeof grids.dimsCreate = (...args) => functions.dimsCreate(...args)
