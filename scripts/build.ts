@@ -11,6 +11,7 @@ const ENTRIES = {
   laboratory: 'src/tune/laboratory.ts',
   host: 'src/launch/host.ts',
   'native-rank': 'src/launch/native-rank.ts',
+  'recording-writer': 'src/cli/recording-writer.ts',
   watchdog: 'src/launch/watchdog.ts',
   'thread-rank': 'src/launch/thread-rank.ts',
 }

@@ -9,8 +9,9 @@ import { type JobPlan, planJob } from '../launch/plan.ts'
 import { specToArguments } from '../launch/protocol.ts'
 import { InputError } from '../mca/input.ts'
 import { type JobFlags, jobOptionsOf, repeated, withJobFlags } from './job-flags.ts'
+import type { RecordingFlags } from './recording.ts'
 
-interface RunFlags extends JobFlags {
+interface RunFlags extends JobFlags, RecordingFlags {
   readonly tool?: string[]
   readonly tagOutput?: boolean
   readonly timeout?: number
@@ -38,8 +39,13 @@ function becomeRank({ spec, env }: JobPlan, { by, size }: Placement): void {
 async function run(file: string, args: string[], flags: RunFlags): Promise<void> {
   const tools = flags.tool?.map((tool) => resolve(tool))
   const plan = await planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools })
-  const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeoutSeconds: flags.timeout }
   const placed = flags.engine === 'threads' ? undefined : placement()
+  const records = flags.profile || flags.trace !== undefined || flags.report !== undefined
+  const recorder = records && !placed?.rank ? await import('./recording.ts') : undefined
+  const outputs = recorder?.prepareOutputs(flags, placed ? { ...plan.spec, engine: 'native' } : plan.spec)
+  const recording = records ? { folder: outputs?.folder, tracing: flags.trace !== undefined } : undefined
+  const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeoutSeconds: flags.timeout, recording }
+  if (placed && outputs) recorder?.leaveOutputsToWriter(outputs)
   if (placed) return becomeRank({ ...plan, spec }, placed)
 
   const job = new Job({ ...plan, spec })
@@ -48,6 +54,7 @@ async function run(file: string, args: string[], flags: RunFlags): Promise<void>
   // As with any command, a reader that has had enough is no news.
   if (failure && failure.status !== signalFailure('SIGPIPE').status) process.stderr.write(formatFailure(failure))
   process.exitCode = failure?.status
+  if (outputs) await recorder?.writeOutputs(outputs)
 }
 
 export function register(program: Command): void {
@@ -56,6 +63,9 @@ export function register(program: Command): void {
     .argument('<program>', 'a TypeScript or JavaScript file')
     .argument('[args...]', "the program's own arguments")
     .option('--tool <file>', 'import a module on each rank before the program', repeated)
+    .option('--profile', 'print where the ranks spent their time, and who sent what to whom')
+    .option('--report <file>', 'write the profile as one HTML page')
+    .option('--trace <file>', 'write a timeline that Perfetto opens')
     .option('--tag-output', 'start each line of output with its rank')
     .option('--timeout <seconds>', 'end the job after this long', parseSeconds)
     .passThroughOptions()

@@ -1,4 +1,14 @@
-import { accessSync, constants, existsSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname } from 'node:path'
 import { InputError } from '../mca/input.ts'
 
@@ -19,12 +29,13 @@ export function checkSavable(path: string): void {
 }
 
 /** Replaces a file in one step, so that an interrupted run leaves the earlier one whole. */
-export function saveFile(path: string, text: string): void {
+export function saveFile(path: string, text: string | Generator<string>): void {
   checkSavable(path)
   orRefuse(path, (target) => {
     const temporary = `${target}.${process.pid}.tmp`
     try {
-      writeFileSync(temporary, text)
+      writeFileSync(temporary, '')
+      for (const piece of typeof text === 'string' ? [text] : text) appendFileSync(temporary, piece)
       renameSync(temporary, target)
     } finally {
       rmSync(temporary, { force: true })

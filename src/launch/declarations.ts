@@ -3,5 +3,6 @@ import '../op/stack.ts'
 import '../engine/native/settings.ts'
 import '../engine/threads/settings.ts'
 import '../coll/selection.ts'
+import '../tools/recording/settings.ts'
 
 export { resolveSettings } from '../mca/job.ts'

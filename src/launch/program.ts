@@ -24,6 +24,7 @@ export async function loadProgram(spec: JobSpec): Promise<Main | undefined> {
     const esm = await import('tsx/esm/api')
     esm.register()
   }
+  if (spec.recording) (await import('../tools/recording/record.ts')).record(spec.recording)
   for (const tool of spec.tools) await import(pathToFileURL(tool).href)
   const exported = (await importAsMain(spec.program)).default
   // CommonJS that was compiled from a module has its default one level down.

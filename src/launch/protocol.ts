@@ -17,6 +17,8 @@ export interface JobSpec {
   readonly program: string
   readonly args: readonly string[]
   readonly tools: readonly string[]
+  /** For --profile and --trace. Only rank 0 need know the folder. */
+  readonly recording?: { readonly folder?: string; readonly tracing: boolean }
   readonly tagOutput?: boolean
   readonly timeoutSeconds?: number
   readonly host?: string

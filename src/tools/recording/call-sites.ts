@@ -1,0 +1,114 @@
+// Reading the stack costs microseconds, which a tight loop would feel. So each call is first told by what is cheap: its
+// name, its numbers and sizes, and the site of the call before it. Once the stack has given the same site for such a
+// call many times running, it is only sampled; and if it ever gives another, it is always read.
+import { findSourceMap } from 'node:module'
+import { fileURLToPath } from 'node:url'
+import type { InterceptedCall } from '../calls.ts'
+import { tool } from '../tool.ts'
+import { MAX_SITES, Site } from './format.ts'
+import type { Journal } from './journal.ts'
+
+const TRUSTED_AFTER = 256
+/** A prime, so that samples do not keep step with a loop. */
+const SAMPLED_EVERY = 61
+const GUESSES_PER_SITE = 512
+const FRAMES_READ = 4
+const OWN_FOLDER = import.meta.dirname
+
+export interface CallSite {
+  readonly index: number
+  readonly call: string
+  readonly place: string
+  /** Where its counters start. */
+  readonly word: number
+  /** For each kind of call that has followed it. `seen` is negative for a guess that has failed. */
+  readonly next: Map<number, { site: CallSite; seen: number }>
+}
+
+function pathOf(file: string): string {
+  return file.startsWith('file:') ? fileURLToPath(file) : file
+}
+
+/** The frames of the code that made the current call. */
+function programFrames(): NodeJS.CallSite[] {
+  const { prepareStackTrace, stackTraceLimit } = Error
+  Error.prepareStackTrace = (_, frames) => frames
+  Error.stackTraceLimit = FRAMES_READ
+  const holder = { stack: [] }
+  Error.captureStackTrace(holder, tool.entry)
+  const frames = holder.stack
+  Error.prepareStackTrace = prepareStackTrace
+  Error.stackTraceLimit = stackTraceLimit
+  return frames
+}
+
+function sourcePlace(file: string, line: number, column: number): string {
+  const entry = findSourceMap(file)?.findEntry(line - 1, column - 1)
+  if (entry === undefined || !('originalSource' in entry)) return `${pathOf(file)}:${line}:${column}`
+  return `${pathOf(entry.originalSource)}:${entry.originalLine + 1}:${entry.originalColumn + 1}`
+}
+
+export class CallSites {
+  readonly #journal: Journal
+  readonly #byPlace = new Map<string, CallSite>()
+  readonly #byFrame = new Map<string, CallSite>()
+  readonly #nameIds = new Map<string, number>()
+  #previous: CallSite | undefined = undefined
+
+  constructor(journal: Journal) {
+    this.#journal = journal
+  }
+
+  at(call: string, place: string): CallSite {
+    const key = `${call} ${place}`
+    const index = this.#byPlace.size
+    if (!this.#byPlace.has(key)) {
+      if (index >= MAX_SITES - 1 && call !== 'other') return this.at('other', '')
+      this.#journal.note({ site: { call, place } })
+      const word = this.#journal.layout.sites + index * Site.WORDS
+      this.#byPlace.set(key, { index, call, place, word, next: new Map() })
+    }
+    return this.#byPlace.get(key) as CallSite
+  }
+
+  /** The site of the call that the program is making. */
+  of(call: InterceptedCall): CallSite {
+    const guesses = this.#previous?.next
+    const kind = this.#kindOf(call)
+    const guess = guesses?.get(kind)
+    if (guess !== undefined && ++guess.seen > TRUSTED_AFTER && guess.seen % SAMPLED_EVERY !== 0) {
+      this.#journal.words[guess.site.word + Site.INFERRED]++
+      this.#previous = guess.site
+      return guess.site
+    }
+    const site = this.#read(call.name)
+    if (guess === undefined) {
+      if (guesses !== undefined && guesses.size < GUESSES_PER_SITE) guesses.set(kind, { site, seen: 0 })
+    } else if (guess.site !== site) guess.seen = Number.NEGATIVE_INFINITY
+    this.#previous = site
+    return site
+  }
+
+  #kindOf({ name, args }: InterceptedCall): number {
+    let hash = this.#nameIds.get(name) ?? this.#nameIds.set(name, this.#nameIds.size + 1).size
+    for (let i = 0; i < args.length; i++) {
+      const arg: unknown = args[i]
+      const number = typeof arg === 'number' ? arg : ArrayBuffer.isView(arg) ? arg.byteLength : 0
+      hash = Math.imul(hash, 0x9e3779b1) ^ (hash >>> 15) ^ number
+    }
+    return hash >> 1
+  }
+
+  #read(call: string): CallSite {
+    for (const frame of programFrames()) {
+      const file = frame.getFileName()
+      if (!file || file.startsWith(OWN_FOLDER) || file.startsWith('node:')) continue
+      const [line, column] = [frame.getLineNumber() ?? 0, frame.getColumnNumber() ?? 0]
+      const key = `${call} ${line} ${column} ${file}`
+      const site = this.#byFrame.get(key) ?? this.at(call, sourcePlace(file, line, column))
+      this.#byFrame.set(key, site)
+      return site
+    }
+    return this.at(call, '')
+  }
+}

@@ -1,0 +1,51 @@
+import { Collectives } from '../../coll/stack.ts'
+import { jobSettings } from '../../mca/settings.ts'
+import { intercept } from '../intercept.ts'
+import { addAttachment } from '../piggyback/index.ts'
+import { atEnd, toolComm } from '../tool.ts'
+import { wrapMethod } from '../wrap-method.ts'
+import { startClock } from './clock.ts'
+import { Head } from './format.ts'
+import { Journal } from './journal.ts'
+import { Recorder } from './recorder.ts'
+import { traceEvents } from './settings.ts'
+
+/** Starts recording into a folder, which only rank 0 need know. Collective. */
+export function record(wanted: { readonly folder?: string; readonly tracing: boolean }): void {
+  const comm = toolComm()
+  const { rank, size } = comm
+  const folder = comm.values.bcast(wanted.folder)
+  const { offset, startedAt } = startClock(comm)
+  comm.free()
+  const events = wanted.tracing ? Math.ceil(jobSettings.get(traceEvents) / size) : 0
+  const journal = new Journal(folder, rank, { size, events, startedAt })
+  const recorder = new Recorder(journal, offset)
+
+  addAttachment({
+    bytes: 8,
+    attach: (out, message, _, bytes) => out.setFloat64(0, recorder.sent(message, bytes), true),
+    arrive: (data, message, _, bytes) => recorder.arrived(message, bytes, data.getFloat64(0, true)),
+  })
+  intercept({
+    any: (call, next) => recorder.call(call, next),
+    await(call, next) {
+      recorder.awaits(call.request)
+      return next(call)
+    },
+    onComplete: (request) => recorder.completed(request),
+  })
+  wrapMethod(
+    Collectives.prototype,
+    'prepare',
+    'inner',
+    (prepare) =>
+      function (this: Collectives, call) {
+        const prepared = prepare.call(this, call)
+        recorder.prepared(prepared)
+        return prepared
+      },
+  )
+  atEnd(() => {
+    journal.words[Head.ENDED] = recorder.now()
+  }, 'first')
+}

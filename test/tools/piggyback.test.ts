@@ -1,0 +1,41 @@
+import { launch } from 'tsmpi'
+import { describe, expect, test } from 'vitest'
+import { installations, MPI_ADVICE, skipWithout } from '../support/installations.ts'
+import { scratchProject, tsmpi } from '../support/jobs.ts'
+
+const program = new URL('./attachments.ts', import.meta.url)
+const { program: write } = scratchProject()
+
+describe('every kind of message keeps its data and gets its attachment', () => {
+  test.for(['header', 'wrap', 'copy', 'message', 'lazy'])('threads, %s', async (method) => {
+    expect(await launch(program, { ranks: 3, data: method })).toEqual([13, 13, 13])
+  })
+
+  // The libraries take turns.
+  for (const [index, method] of ['wrap', 'copy', 'message', 'lazy'].entries()) {
+    test(`native, ${method}`, async (context) => {
+      if (installations.length === 0) skipWithout(context, 'MPI', MPI_ADVICE)
+      const { env } = installations[index % installations.length]
+      expect(await launch(program, { ranks: 2, engine: 'native', env, data: method })).toEqual([13, 13])
+    })
+  }
+})
+
+test('wrong options are refused, and an attachment too large for a header travels apart', async () => {
+  const { stdout, stderr } = await tsmpi([
+    'run',
+    '-n',
+    '1',
+    write(`
+    import { piggyback } from 'tsmpi'
+    for (const options of [undefined, { bytes: 0 }, { bytes: 8, method: 'pigeon' }, { bytes: 8, arive() {} }, { bytes: 1e5, method: 'header' }]) {
+      try { piggyback(options) } catch (error) { console.log(error.message) }
+    }
+    piggyback({ bytes: 1e5, attach: (out) => out.setUint8(99_999, 7), arrive: (data) => console.log(data.getUint8(99_999)) })
+    world.sendrecvReplace(new Int32Array(1), 0, 0)`),
+  ])
+  expect(stderr).toBe('')
+  expect(stdout).toMatch(
+    /got undefined.*\n.*got 0.*\n.*no method "pigeon".*\n.*no option "arive".*\n.*a header holds.*\n7\n$/,
+  )
+})
