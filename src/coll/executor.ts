@@ -91,7 +91,8 @@ interface Program {
   readonly keepsScratch: boolean
 }
 
-const NO_SCRATCH = new Region()
+/** An array, so that empty messages can take the lane. */
+const NO_SCRATCH = new Region().bind(new Uint8Array(0))
 
 /** A pass through a schedule. It can be begun again once it is over. */
 class Execution extends Completed {

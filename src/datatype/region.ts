@@ -157,13 +157,14 @@ export class Region {
     return this.array === undefined || byteLengthOf(this.array) >= this.offset + this.bytes
   }
 
+  get resizable(): boolean {
+    if (this.layout !== undefined) return this.layout.arrays.some(isResizable)
+    return this.array !== undefined && isResizable(this.array)
+  }
+
   /** Throws unless its arrays keep their size, as they must if a request or a window is to hold them. */
   checkHoldable(): this {
-    if (
-      this.layout === undefined
-        ? this.array !== undefined && isResizable(this.array)
-        : this.layout.arrays.some(isResizable)
-    ) {
+    if (this.resizable) {
       throw callError('ERR_BUFFER', 'cannot hold an array on a resizable buffer. Pass an array of fixed length.')
     }
     return this

@@ -2,10 +2,17 @@
 // out of the message if it is short, and else out of that rank's own array.
 import type { Context } from '../../engine/engine.ts'
 import { declareSetting } from '../../mca/settings.ts'
+import * as allgather from '../algorithms/allgather.ts'
+import * as alltoall from '../algorithms/alltoall.ts'
+import { down } from '../algorithms/bcast.ts'
+import * as gather from '../algorithms/gather.ts'
+import { others } from '../algorithms/ranks.ts'
+import * as scatter from '../algorithms/scatter.ts'
+import { flat } from '../algorithms/trees.ts'
 import type { Call, Collective } from '../call.ts'
 import type { Choice, Chooser, CollComponent } from '../component.ts'
 import { ScheduleRunner } from '../executor.ts'
-import { NOTHING, type Piece, type ScheduleBuilder } from '../schedule.ts'
+import { NOTHING, type Piece } from '../schedule.ts'
 import { type Algorithm, buildSchedule, DEFAULT_PARAMETERS, type Shape } from '../shape.ts'
 import { SlicedReduction } from './sm-slices.ts'
 
@@ -21,31 +28,6 @@ const sliceLimit = declareSetting('coll_sm_slice_limit', {
   help: "The bytes for each rank from which sm splits a reduction into slices, read from the peers' arrays",
 })
 
-type PieceFor = (peer: number) => Piece | undefined
-
-/** One round with every other rank, each starting at its neighbour so that they do not all meet at rank 0. */
-function exchange({ rank, size }: Shape, schedule: ScheduleBuilder, outgoing: PieceFor, incoming: PieceFor): void {
-  for (let distance = 1; distance < size; distance++) {
-    const piece = outgoing((rank + distance) % size)
-    if (piece) schedule.send(piece, (rank + distance) % size)
-  }
-  for (let distance = 1; distance < size; distance++) {
-    const piece = incoming((rank + size - distance) % size)
-    if (piece) schedule.receive(piece, (rank + size - distance) % size)
-  }
-}
-
-/** Moves `outgoing(r)` on rank s to `incoming(s)` on rank r, where both are defined. */
-function moving(route: (shape: Shape) => [outgoing: PieceFor, incoming: PieceFor]): Algorithm {
-  return (shape, schedule) => {
-    const [outgoing, incoming] = route(shape)
-    exchange(shape, schedule, outgoing, incoming)
-    const from = outgoing(shape.rank)
-    const to = incoming(shape.rank)
-    if (from && to) schedule.copy(from, to)
-  }
-}
-
 /** Each rank gets the inputs that `counts(source, dest)` for it, and folds them in rank order. */
 function folding(counts: (source: number, dest: number, shape: Shape) => boolean, byBlock = false): Algorithm {
   return (shape, schedule) => {
@@ -55,12 +37,9 @@ function folding(counts: (source: number, dest: number, shape: Shape) => boolean
     const inputs = Array.from({ length: size }, (_, source) =>
       counts(source, rank, shape) ? (source === rank ? own : schedule.scratch(own.bytes)) : undefined,
     )
-    exchange(
-      shape,
-      schedule,
-      (dest) => (counts(rank, dest, shape) ? inputFor(dest) : undefined),
-      (source) => inputs[source],
-    )
+    const peers = others(rank, size)
+    for (const dest of peers) if (counts(rank, dest, shape)) schedule.send(inputFor(dest), dest)
+    for (const source of peers.toReversed()) if (inputs[source]) schedule.receive(inputs[source], source)
     schedule.wait()
     const [first, ...rest] = inputs.filter((input) => input !== undefined)
     if (first && rest.length === 0) schedule.copy(first, recv)
@@ -71,32 +50,19 @@ function folding(counts: (source: number, dest: number, shape: Shape) => boolean
   }
 }
 
-const gather = moving(({ rank, root, send, recvBlock }) => [
-  (dest) => (dest === root ? send : undefined),
-  (source) => (rank === root ? recvBlock(source) : undefined),
-])
-const scatter = moving(({ rank, root, sendBlock, recv }) => [
-  (dest) => (rank === root ? sendBlock(dest) : undefined),
-  (source) => (source === root ? recv : undefined),
-])
-const allgather = moving(({ send, recvBlock }) => [() => send, recvBlock])
-const alltoall = moving(({ sendBlock, recvBlock }) => [sendBlock, recvBlock])
-
+/** Each sends everything in its first round. */
 const FLAT: Partial<Record<Collective, Algorithm>> = {
-  barrier: moving(() => [() => NOTHING, () => NOTHING]),
-  bcast: moving(({ rank, root, recv }) => [
-    () => (rank === root ? recv : undefined),
-    (source) => (source === root ? recv : undefined),
-  ]),
-  gather,
-  gatherv: gather,
-  scatter,
-  scatterv: scatter,
-  allgather,
-  allgatherv: allgather,
-  alltoall,
-  alltoallv: alltoall,
-  alltoallw: alltoall,
+  barrier: (shape, schedule) => allgather.direct({ ...shape, send: NOTHING, recvBlock: () => NOTHING }, schedule),
+  bcast: down(flat),
+  gather: gather.linear,
+  gatherv: gather.linear,
+  scatter: scatter.atOnce,
+  scatterv: scatter.atOnce,
+  allgather: allgather.direct,
+  allgatherv: allgather.direct,
+  alltoall: alltoall.linear,
+  alltoallv: alltoall.linear,
+  alltoallw: alltoall.linear,
   allreduce: folding(() => true),
   reduce: folding((_, dest, { root }) => dest === root),
   scan: folding((source, dest) => source <= dest),
@@ -117,7 +83,7 @@ export const sm: CollComponent = {
     const flatRanks = settings.get(maxRanks)
     const sliceBytes = settings.get(sliceLimit) * size
     const chooser =
-      (flat: Algorithm): Chooser =>
+      (build: Algorithm): Chooser =>
       (call: Call, beneath) => {
         if (call.blocking && call.reducer !== undefined && call.bytes >= sliceBytes) {
           const reason = `the ranks share memory, and ${call.bytes} bytes give each a slice of coll_sm_slice_limit or more`
@@ -127,9 +93,9 @@ export const sm: CollComponent = {
           return beneath(call)
         const reason = `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`
         const prepare = (on: Context) =>
-          new ScheduleRunner(on, call, buildSchedule(flat, call, on.rank, size, DEFAULT_PARAMETERS), true)
-        return { ...direct('flat', reason, prepare), build: flat }
+          new ScheduleRunner(on, call, buildSchedule(build, call, on.rank, size, DEFAULT_PARAMETERS), true)
+        return { ...direct('flat', reason, prepare), build }
       }
-    return Object.fromEntries(Object.entries(FLAT).map(([collective, flat]) => [collective, chooser(flat)]))
+    return Object.fromEntries(Object.entries(FLAT).map(([collective, build]) => [collective, chooser(build)]))
   },
 }
