@@ -1,4 +1,4 @@
-import type { Goal } from '../engine/engine.ts'
+import type { Engine } from '../engine/engine.ts'
 import { callError, current, describeValue } from '../errors.ts'
 import { MpiRequest } from './request.ts'
 
@@ -13,31 +13,55 @@ type ResultOf<R> = R extends MpiRequest<infer T> ? T : never
 
 function enter(call: string, requests: Requests): void {
   current.call = call
-  if (!Array.isArray(requests))
-    throw callError('ERR_REQUEST', `needs an array of requests, but got ${describeValue(requests)}.`)
-  for (let i = 0; i < requests.length; i++) {
-    if (requests[i] instanceof MpiRequest) continue
-    throw callError('ERR_REQUEST', `needs an array of requests, but found ${describeValue(requests[i])} at index ${i}.`)
-  }
+  if (Array.isArray(requests)) return
+  throw callError('ERR_REQUEST', `needs an array of requests, but got ${describeValue(requests)}.`)
 }
 
-/** The indices of up to `most` active requests that are ready, or undefined if none is active. */
-function findReady(requests: Requests, most: number, blocking: boolean): number[] | undefined {
-  const engine = requests.find((request) => request.operation !== undefined)?.work.engine
-  if (engine === undefined) return undefined
-  const found: number[] = []
-  const goal: Goal = {
-    poll() {
-      if (found.length > 0) return true
-      for (let i = 0; i < requests.length && found.length < most; i++) if (requests[i].operation?.poll()) found.push(i)
-      return found.length > 0
-    },
-    needs: () => requests.flatMap((request) => request.operation?.needs() ?? []),
+function requestAt(requests: Requests, index: number): MpiRequest<unknown> {
+  const request: unknown = requests[index]
+  if (request instanceof MpiRequest) return request
+  throw callError('ERR_REQUEST', `needs an array of requests, but found ${describeValue(request)} at index ${index}.`)
+}
+
+function enterAll(call: string, requests: Requests): void {
+  enter(call, requests)
+  for (let i = 0; i < requests.length; i++) requestAt(requests, i)
+}
+
+/** A search of a long array goes on from where the last one ended, so that taking all one by one is not quadratic. */
+const LONG_ARRAY = 64
+const resumeAt = new WeakMap<Requests, number>()
+
+/** Adds up to `most` active requests that are ready to `found`. Gives the engine, if it met any active one. */
+function search(requests: Requests, most: number, found: number[]): Engine | undefined {
+  const { length } = requests
+  const resumes = most === 1 && length > LONG_ARRAY
+  const start = resumes ? (resumeAt.get(requests) ?? 0) : 0
+  let engine: Engine | undefined
+  for (let i = 0; i < length && found.length < most; i++) {
+    const index = (start + i) % length
+    const { operation, work } = requestAt(requests, index)
+    if (operation === undefined) continue
+    engine = work.engine
+    if (operation.poll()) found.push(index)
   }
-  if (blocking) engine.wait(goal)
-  else if (!goal.poll()) {
+  if (resumes && found.length > 0) resumeAt.set(requests, found[0])
+  return engine
+}
+
+/** The indices of up to `most` active requests that are ready. */
+function findReady(requests: Requests, most: number, blocking: boolean): number[] {
+  const found: number[] = []
+  const engine = search(requests, most, found)
+  if (engine === undefined || found.length > 0) return found
+  const poll = (): boolean => {
+    if (found.length === 0) search(requests, most, found)
+    return found.length > 0
+  }
+  if (blocking) engine.wait({ poll, needs: () => requests.flatMap((request) => request.operation?.needs() ?? []) })
+  else {
     engine.progress()
-    goal.poll()
+    poll()
   }
   return found
 }
@@ -49,7 +73,7 @@ function complete<R extends Requests>(
   blocking: boolean,
 ): Completion<ResultOf<R[number]>>[] {
   enter(call, requests)
-  const ready = findReady(requests, most, blocking) ?? []
+  const ready = findReady(requests, most, blocking)
   // A failure is thrown alone, so that no other request's completion is lost with it.
   const failed = ready.find((index) => requests[index].operation?.error !== undefined)
   if (failed !== undefined) requests[failed].finish()
@@ -58,7 +82,7 @@ function complete<R extends Requests>(
 
 /** Blocks until all have completed, and gives their results in order. */
 export function waitAll<const R extends Requests>(requests: R): { -readonly [K in keyof R]: ResultOf<R[K]> } {
-  enter('waitAll', requests)
+  enterAll('waitAll', requests)
   return requests.map((request) => request.finish()) as never
 }
 
@@ -74,7 +98,7 @@ export function waitSome<R extends Requests>(requests: R): Completion<ResultOf<R
 
 /** Whether all have completed. Until they have, it completes none of them. */
 export function testAll(requests: Requests): boolean {
-  enter('testAll', requests)
+  enterAll('testAll', requests)
   requests.find((request) => !request.ready())?.work.engine.progress()
   if (!requests.every((request) => request.ready())) return false
   for (const request of requests) request.finish()
@@ -93,7 +117,7 @@ export function testSome<R extends Requests>(requests: R): Completion<ResultOf<R
 
 /** Starts persistent requests, in order. */
 export function startAll(requests: Requests): void {
-  enter('startAll', requests)
+  enterAll('startAll', requests)
   for (const request of requests) {
     request.checkStartable()
     request.restart()

@@ -28,6 +28,18 @@ export const cases = {
     assert.equal(receives[2].wait().count, 3)
   },
 
+  'so it does among many'() {
+    const receives = Array.from({ length: 300 }, (_, tag) => world.irecv(new Int32Array(1), previous, tag))
+    const sends = receives.map((_, i) => world.isend(new Int32Array(1), next, (7 * i) % 300))
+    const seen = []
+    for (let done = waitAny(receives); done; done = waitAny(receives)) seen.push(done.result.tag)
+    assert.deepEqual(
+      seen.sort((a, b) => a - b),
+      [...receives.keys()],
+    )
+    waitAll(sends)
+  },
+
   'the tests complete only what has arrived'() {
     const { receives, send } = postThree()
     assert.deepEqual([testAll(receives), testAny(receives), testSome(receives)], [false, undefined, []])

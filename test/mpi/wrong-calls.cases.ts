@@ -25,6 +25,13 @@ export const cases = {
     const detached = doubles(4)
     structuredClone(detached.buffer, { transfer: [detached.buffer] })
     assertFails('ERR_BUFFER', /detached/, () => world.send(detached, other))
+    const lists = [
+      [doubles(1), doubles(1)],
+      [doubles(1), doubles(1)],
+    ]
+    world.alltoallw(...lists)
+    structuredClone(lists[1][0].buffer, { transfer: [lists[1][0].buffer] })
+    assertFails('ERR_BUFFER', /detached/, () => world.alltoallw(...lists))
     const resizable = new Float64Array(new ArrayBuffer(8, { maxByteLength: 64 }))
     assertFails('ERR_BUFFER', /resizable/, () => world.irecv(resizable, other))
     assertFails('ERR_BUFFER', /resizable/, () => world.ibcast(resizable))
