@@ -14,6 +14,8 @@ const ENTRIES = {
   'recording-writer': 'src/cli/recording-writer.ts',
   watchdog: 'src/launch/watchdog.ts',
   'thread-rank': 'src/launch/thread-rank.ts',
+  translator: 'src/launch/typescript/translator.ts',
+  hooks: 'src/launch/typescript/hooks.ts',
 }
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
@@ -65,6 +67,11 @@ writeFileSync(
   'dist/index.mjs',
   `import { createRequire } from 'node:module'
 export const { ${names.join(', ')} } = ${runtime} createRequire(import.meta.url)('./library.cjs')\n`,
+)
+writeFileSync(
+  'dist/hooks.mjs',
+  `import { createRequire } from 'node:module'
+export const { resolve, load } = createRequire(import.meta.url)('./hooks.cjs')\n`,
 )
 
 await buildKernels('dist/simd.wasm')

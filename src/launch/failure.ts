@@ -30,7 +30,7 @@ const OWN_FOLDER = import.meta.dirname
 
 /** Whether a line of a stack is about tsmpi's or Node's insides, which tell a user nothing. */
 function isInternalFrame(line: string): boolean {
-  return /^\s+at /.test(line) && (line.includes(OWN_FOLDER) || line.includes('node:internal/'))
+  return /^\s+at /.test(line) && (line.includes(OWN_FOLDER) || /node:(internal\/|diagnostics_channel)/.test(line))
 }
 
 /** Node keeps the place of a module's syntax error out of its stack, until the error is thrown through a script. */

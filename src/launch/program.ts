@@ -19,11 +19,7 @@ export async function loadProgram(spec: JobSpec): Promise<Main | undefined> {
   load('./index.cjs')
   process.argv.splice(1, Number.POSITIVE_INFINITY, spec.program, ...spec.args)
   process.setSourceMapsEnabled(true)
-  if (needsTranslation(spec)) {
-    load('tsx/cjs/api').register()
-    const esm = await import('tsx/esm/api')
-    esm.register()
-  }
+  if (needsTranslation(spec)) await (await import('./typescript/register.ts')).registerTypeScript()
   if (spec.recording) (await import('../tools/recording/record.ts')).record(spec.recording)
   for (const tool of spec.tools) await import(pathToFileURL(tool).href)
   const exported = (await importAsMain(spec.program)).default

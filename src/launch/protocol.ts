@@ -3,6 +3,7 @@
 import { Deserializer, Serializer } from 'node:v8'
 import { MpiError } from '../errors.ts'
 import type { Failure } from './failure.ts'
+import { isTypeScript } from './typescript/questions.ts'
 
 export interface JobSpec {
   /**
@@ -35,7 +36,7 @@ export type Answer =
   { readonly kind: 'results'; readonly results: Uint8Array[] } | { readonly kind: 'end'; readonly failure?: Failure }
 
 export function needsTranslation({ program, tools }: JobSpec): boolean {
-  return [program, ...tools].some((file) => /\.([cm]?ts|[jt]sx)$/.test(file))
+  return [program, ...tools].some(isTypeScript)
 }
 
 /** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */

@@ -1,4 +1,5 @@
 import { closeSync, openSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { availableParallelism, devNull } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
@@ -27,8 +28,8 @@ function workerFailure(rank: number, error: NodeJS.ErrnoException): Failure {
   return { ...thrownFailure(rank, error), message, printed: undefined }
 }
 
-/** Each thread has an event loop, and TypeScript adds a loader's thread and a compiler's pipes. */
-const DESCRIPTORS_PER_RANK = { javascript: 5, typescript: 12 }
+/** Each thread has an event loop, and on Node 20 TypeScript adds a loader's thread. */
+const DESCRIPTORS_PER_RANK = { javascript: 5, typescript: 10 }
 
 /** Refuses a job that cannot fit, since Node aborts or hangs when a starting thread finds no descriptor. */
 function checkRoom(size: number, descriptorsPerRank: number): void {
@@ -64,6 +65,7 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
   }
 
   shareDriverLock()
+  if (needsTranslation(spec)) createRequire(import.meta.url)('./translator.cjs')
   const workers = Array.from({ length: size }, (_, rank) => {
     const workerData: RankData = { spec, outputMemory, tsmpiSeat: { memory, rank } }
     // Ranks print by themselves, so their streams are not piped to this thread's.

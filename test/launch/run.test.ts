@@ -30,6 +30,42 @@ describe('programs', () => {
     expect(sortedLines(stdout)).toEqual(['10', '11'])
   })
 
+  test.each([
+    ['module', file],
+    ['commonjs', untyped.file],
+  ])("imports follow TypeScript's rules in a package of type %s", async (_, write) => {
+    write('rules/tsconfig.json', '{ /* aliases */ "compilerOptions": { "paths": { "@lib/*": ["./lib/*"] } } }')
+    write('rules/lib/index.ts', "export * from './state.js'")
+    write('rules/lib/state.ts', 'export const seen: string[] = []\nexport default 7')
+    write('rules/lib/legacy.cts', 'export const legacy: number = 1')
+    write('rules/lib/modern.mts', 'export const modern: number = await 2')
+    write('rules/data.json', '{ "three": 3 }')
+    const main = write(
+      'rules/main.ts',
+      `import { createRequire } from 'node:module'
+      import { world } from 'tsmpi'
+      import { seen } from '@lib/state'
+      import { seen as again } from './lib'
+      import { legacy } from './lib/legacy.cjs'
+      import data from './data.json'
+      export default async () => {
+        const computed = await import(['./lib', 'index.ts'].join('/'))
+        const { modern } = await import('./lib/modern.mjs')
+        const { default: seven } = await import(new URL('./lib/state.js', import.meta.url).href)
+        const required = createRequire(import.meta.url)('@lib/legacy.cjs').legacy
+        console.log(world.size, seen === again, seen === computed.seen, legacy, required, modern, data.three, seven)
+        console.log(import.meta.filename, /main.ts:\\d+/.exec(new Error().stack!)![0])
+      }`,
+    )
+    const stdout = `1 true true 1 1 2 3 7\n${main} main.ts:13\n`
+    expect(await tsmpi(['run', '-n', '1', main])).toEqual({ status: 0, stdout, stderr: '' })
+  })
+
+  test('a missing import is named', async () => {
+    const { status, stderr } = await tsmpi(['run', '-n', '2', program("import './absent.js'", 'ts')])
+    expect([status, stderr]).toEqual([1, expect.stringContaining('absent.js')])
+  })
+
   test('a top-level await in CommonJS says what to change', async () => {
     const { status, stderr } = await tsmpi(['run', '-n', '1', untyped.program('await world', 'ts')])
     expect([status, stderr]).toEqual([1, expect.stringContaining('"type": "module"')])
@@ -80,7 +116,7 @@ describe('flags', () => {
       ['--tune', 'settings.conf'],
     ]) {
       const args = ['run', ...setting, '-x', 'GIVEN=a=b', '-x', 'PASSED', '-n', '1', show]
-      expect((await tsmpi(args, { cwd: folder, env: { PASSED: 'c' } })).stdout).toBe('0 a=b c\n')
+      expect((await tsmpi(args, { cwd: folder, env: { PASSED: 'c' } })).stdout).toBe('false a=b c\n')
     }
   })
 

@@ -1,0 +1,41 @@
+// One translator serves all the threads of a process, so a file is compiled once however many ranks import it.
+import { BroadcastChannel, type MessagePort, receiveMessageOnPort, threadId } from 'node:worker_threads'
+
+export const TRANSLATOR_CHANNEL = 'tsmpi translator'
+
+/** How a module is asked for. */
+export type Way = 'import' | 'require'
+
+export type Question =
+  /** Which file does TypeScript mean by this? The answer is empty where Node should decide. */
+  | { readonly way: Way; readonly specifier: string; readonly folder: string; readonly conditions: readonly string[] }
+  /** What is this file's JavaScript: an ES module to import, or CommonJS to require? */
+  | { readonly way: Way; readonly file: string }
+
+export interface Envelope {
+  readonly question: Question
+  /** The channel for the reply, and a word that is set once it has been sent. */
+  readonly sender: string
+  readonly replied: Int32Array
+}
+
+export type Reply = { readonly answer: string } | { readonly error: string }
+
+export function isTypeScript(file: string): boolean {
+  return /\.([cm]?ts|[jt]sx)$/.test(file)
+}
+
+/** Blocks until the translator answers, as `require` must. */
+export function ask(question: Question): string {
+  const sender = `${TRANSLATOR_CHANNEL} ${threadId}`
+  const replied = new Int32Array(new SharedArrayBuffer(4))
+  const [outbox, inbox] = [TRANSLATOR_CHANNEL, sender].map((name) => new BroadcastChannel(name))
+  outbox.postMessage({ question, sender, replied } satisfies Envelope)
+  // While it is open, it collects the other threads' questions.
+  outbox.close()
+  Atomics.wait(replied, 0, 0)
+  const reply: Reply = receiveMessageOnPort(inbox as unknown as MessagePort)?.message
+  inbox.close()
+  if ('error' in reply) throw new Error(reply.error)
+  return reply.answer
+}

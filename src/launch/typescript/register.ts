@@ -1,0 +1,39 @@
+import { once } from 'node:events'
+import Module, { createRequire } from 'node:module'
+import { isMainThread, Worker } from 'node:worker_threads'
+import { load, locate, resolve } from './hooks.ts'
+import { ask } from './questions.ts'
+
+/** Node's CommonJS loader, and the hooks of Node 22.15 and later. */
+interface Loader {
+  _resolveFilename(request: string, parent?: Module, isMain?: boolean, options?: { paths?: string[] }): string
+  registerHooks?(hooks: object): void
+}
+
+/** A rank that is a thread asks its host's translator. One that is a process needs its own. */
+async function startTranslator(): Promise<void> {
+  const thread = new Worker(new URL('./translator.cjs', import.meta.url), { stdout: true, stderr: true })
+  await once(thread, 'message')
+  thread.unref()
+}
+
+/** Lets this thread import and require TypeScript. */
+export async function registerTypeScript(): Promise<void> {
+  if (isMainThread) await startTranslator()
+  const loader = Module as unknown as Loader
+  const { _resolveFilename: resolveFilename } = loader
+  loader._resolveFilename = (request, parent, isMain, options) => {
+    const located = options?.paths ? request : locate(request, parent?.filename ?? '', 'require')
+    return resolveFilename.call(loader, located, parent, isMain, options)
+  }
+  for (const ending of ['.ts', '.cts', '.mts', '.tsx', '.jsx']) {
+    createRequire(import.meta.url).extensions[ending] = (module, file) =>
+      (module as Module & { _compile(code: string, file: string, format: string): void })._compile(
+        ask({ way: 'require', file }),
+        file,
+        'commonjs',
+      )
+  }
+  if (loader.registerHooks) loader.registerHooks({ resolve, load })
+  else Module.register('./hooks.mjs', import.meta.url)
+}

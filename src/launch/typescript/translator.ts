@@ -1,0 +1,101 @@
+// Answers a process's questions with esbuild, which follows the tsconfig.json nearest to each file.
+import { existsSync, readFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { BroadcastChannel, parentPort } from 'node:worker_threads'
+import { type BuildFailure, type BuildOptions, build, context, type PluginBuild } from 'esbuild'
+import { type Envelope, type Question, type Reply, TRANSLATOR_CHANNEL, type Way } from './questions.ts'
+
+const FOR_THIS_NODE = {
+  platform: 'node',
+  target: `node${process.versions.node}`,
+  mainFields: ['main'] as string[],
+  write: false,
+  logLevel: 'silent',
+} as const satisfies BuildOptions
+
+const resolvers = new Map<string, Promise<PluginBuild>>()
+const answers = new Map<string, Promise<string>>()
+
+/** Keeps what `work` gives, unless it is nothing or fails: a running program may yet write the file. */
+function remember<T>(known: Map<string, Promise<T>>, key: unknown, work: () => Promise<T>): Promise<T> {
+  const text = JSON.stringify(key)
+  const result = known.get(text) ?? work()
+  known.set(text, result)
+  const forget = (): boolean => known.delete(text)
+  result.then((value) => value || forget(), forget)
+  return result
+}
+
+async function newResolver(conditions: readonly string[]): Promise<PluginBuild> {
+  const builds: PluginBuild[] = []
+  const plugins = [{ name: 'resolver', setup: (each: PluginBuild) => void builds.push(each) }]
+  await context({ ...FOR_THIS_NODE, conditions: [...conditions], plugins })
+  return builds[0]
+}
+
+async function locate(specifier: string, folder: string, way: Way, conditions: readonly string[]): Promise<string> {
+  const resolver = await remember(resolvers, conditions, () => newResolver(conditions))
+  const kind = way === 'import' ? 'import-statement' : 'require-call'
+  const { path, external, suffix } = await resolver.resolve(specifier, { resolveDir: folder, kind })
+  if (!path || external) return ''
+  return way === 'import' ? pathToFileURL(path).href + suffix : path
+}
+
+function isModuleFolder(folder: string): boolean {
+  const manifest = join(folder, 'package.json')
+  if (!existsSync(manifest)) return dirname(folder) !== folder && isModuleFolder(dirname(folder))
+  return JSON.parse(readFileSync(manifest, 'utf8').trim()).type === 'module'
+}
+
+function isModule(file: string): boolean {
+  return /\.(mts|json)$/.test(file) || (!file.endsWith('.cts') && isModuleFolder(dirname(file)))
+}
+
+async function compile(file: string, options: BuildOptions): Promise<string> {
+  const source = { outfile: `${file}.js`, sourcemap: 'inline', sourcesContent: false } as const
+  const { outputFiles = [] } = await build({ ...options, ...FOR_THIS_NODE, ...source, entryPoints: [file] })
+  return outputFiles[0].text
+}
+
+/** An ES module that requires the file, so that both ways of asking for it share one instance. */
+async function wrapCommonJs(file: string): Promise<string> {
+  const whole = { bundle: true, packages: 'external', format: 'esm', metafile: true } as const
+  // What cannot be bundled may still run, and `require` reports what cannot.
+  const built = await build({ ...FOR_THIS_NODE, ...whole, entryPoints: [file] }).catch(() => undefined)
+  const names = Object.values(built?.metafile.outputs ?? {}).flatMap(({ exports }) => exports)
+  const named = names.filter((name) => name !== 'default').map((name) => JSON.stringify(name))
+  return `import { createRequire } from 'node:module'
+    const all = createRequire(import.meta.url)(${JSON.stringify(file)})
+    export default all?.__esModule ? all.default : all
+    ${named.map((name, index) => `const _${index} = all[${name}]; export { _${index} as ${name} }`).join('\n')}`
+}
+
+async function answer(question: Question): Promise<string> {
+  if ('specifier' in question) return locate(question.specifier, question.folder, question.way, question.conditions)
+  const { file, way } = question
+  if (way === 'import') return isModule(file) ? compile(file, { format: 'esm' }) : wrapCommonJs(file)
+  const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
+  return compile(file, { format: 'cjs', define: { 'import.meta': JSON.stringify(meta) } })
+}
+
+function describe(error: Error & Partial<BuildFailure>): string {
+  const lines = error.errors?.map(({ location: at, text }) =>
+    at ? `${resolve(at.file)}:${at.line}:${at.column + 1}: ${text}` : text,
+  )
+  return lines?.join('\n') ?? error.message
+}
+
+new BroadcastChannel(TRANSLATOR_CHANNEL).onmessage = async (event) => {
+  const { question, sender, replied }: Envelope = (event as MessageEvent).data
+  const reply: Reply = await remember(answers, question, () => answer(question)).then(
+    (answer) => ({ answer }),
+    (error) => ({ error: describe(error) }),
+  )
+  const channel = new BroadcastChannel(sender)
+  channel.postMessage(reply)
+  channel.close()
+  Atomics.store(replied, 0, 1)
+  Atomics.notify(replied, 0)
+}
+parentPort?.postMessage('listening')
