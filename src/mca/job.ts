@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs'
 import { declared, type SettingValue } from './declaration.ts'
 import { splitComponentList } from './framework.ts'
-import type { Warn } from './input.ts'
+import { InputError, type Warn } from './input.ts'
 import { isOpenMpiSetting, OPEN_MPI_ONLY_COMPONENTS, SHARED_COMPONENTS } from './open-mpi.ts'
 import { jobSettings, Settings } from './settings.ts'
 import { type Environment, gather, givenBy, HANDED_DOWN, isSupervised, modelFile, tuneFiles } from './sources.ts'
@@ -20,6 +20,9 @@ export interface SettingsOptions {
   readonly open?: boolean
 }
 
+/** They travel in one environment variable, which Linux limits to 128 KiB. */
+const MAX_SETTINGS_BYTES = 120 * 1024
+
 export const warnOnStderr: Warn = (message) => writeSync(2, `tsmpi: warning: ${message}\n`)
 
 /** Gathers and checks the settings of a job that has yet to start. Every built-in setting must be declared. */
@@ -37,9 +40,12 @@ export function resolveSettings(options: SettingsOptions): { settings: Settings;
     const setting = declared.get(name)
     return [name, setting?.type === 'path' ? { ...entry, text: settings.get(setting) } : entry]
   })
+  const json = JSON.stringify(handedDown)
+  if (Buffer.byteLength(json) > MAX_SETTINGS_BYTES)
+    throw new InputError(`the ${given.size} settings take more than the limit of ${MAX_SETTINGS_BYTES / 1024} KiB`)
   return {
     settings,
-    environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: JSON.stringify(handedDown) },
+    environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: json },
   }
 }
 

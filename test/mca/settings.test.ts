@@ -171,6 +171,7 @@ describe('settings files', () => {
     refusal(file('none')).toThrow('does not exist')
     refusal(file('')).toThrow('not a regular file')
     refusal(file('wide', Buffer.from('\ufeffa = 1', 'utf16le'))).toThrow('UTF-16')
+    refusal(file('long', `btl = ${'x'.repeat(200_000)}`)).toThrow('limit of 120 KiB')
     refusal(file('huge', Buffer.alloc(5 << 20, 32))).toThrow('limit of 4 MiB')
   })
 

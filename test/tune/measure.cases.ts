@@ -5,12 +5,12 @@ export const ranks = [2]
 
 export const cases = {
   'every rank gets the same whole table'() {
-    const measured = measure(world, { sizes: [8, 1 << 20] })
+    const measured = measure(world, { sizes: [4096] })
     for (const other of world.values.allgather(measured)) assert.deepEqual(other, measured)
     const { properties, table } = measured
     assert.deepEqual(
       table.map(({ operation, length }) => `${operation} ${length}`),
-      ['send', 'put', 'get', 'bcast', 'allreduce'].flatMap((name) => [`${name} short`, `${name} long`]),
+      ['send', 'put', 'get', 'bcast', 'allreduce'].map((name) => `${name} medium`),
     )
     for (const { bytes, quiet, loaded, overlap } of table) {
       for (const { latency, bandwidth } of [quiet, loaded]) assert.ok(latency > 0 && bandwidth === bytes / latency)

@@ -8,8 +8,7 @@ import type { Rules } from './rules.ts'
 export function parseRules(text: string, file: string): Rules {
   const diagnostics = new Diagnostics(file)
   const { warnings } = diagnostics
-  const firstLine = text.split('\n').find((line) => !/^\s*(#|\/\/|$)/.test(line)) ?? ''
-  if (/^\s*([{[]|\/\*)/.test(firstLine)) return { file, format: 'json', table: readJson(text, diagnostics), warnings }
+  if (/^\[|^[^#\n]*\{/m.test(text)) return { file, format: 'json', table: readJson(text, diagnostics), warnings }
   return { file, ...readClassic(text, diagnostics), warnings }
 }
 

@@ -66,6 +66,7 @@ test.each([
   ['1\n22 0', 'f:2: no collective has the id 22'],
   ['{"collectives": {"reducescatter": []}}', 'Did you mean "reduce_scatter"?'],
   ['{\n"collectives" {}}', 'f:2: is not JSON: colon expected'],
+  ['```json\n{}\n```', 'f:1: is not JSON'],
   ['['.repeat(100_000), 'nested too deeply'],
   [json({}), '"rules" must be an array'],
   [json({ rules: [{ alg: 'rign' }] }), 'f:7: allreduce has no algorithm "rign". Did you mean ring?'],
