@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { describeValue } from '../errors.ts'
 import { declareSetting, parseValue, type Setting, type SettingValue } from './declaration.ts'
 import { InputError, readText } from './input.ts'
@@ -58,6 +59,13 @@ export function gather(env: Environment, strongest: ReadonlyMap<string, Given> =
   for (const prefix of ['TSMPI_MCA_', 'OMPI_MCA_']) {
     const own = variables.filter((variable) => variable.startsWith(prefix) && env[variable] !== undefined)
     addWeaker(own.map((source) => [source.slice(prefix.length), { text: env[source] as string, source }]))
+  }
+
+  // Where `mpirun --tune` of version 5 sets a variable for each setting, that of 4.1 only names the files.
+  for (const path of env.OMPI_MCA_mca_base_envar_file_prefix?.split(',').filter(existsSync) ?? []) {
+    const { settings } = parseTuneFile(readText(path, 'settings file'), path)
+    addWeaker(settings)
+    for (const [name, { text }] of settings) exports[`OMPI_MCA_${name}`] ??= env[`OMPI_MCA_${name}`] ?? text
   }
 
   // The parent has read the files already, and other hosts may not have them.

@@ -5,13 +5,11 @@ import { SUM } from '../op/op.ts'
 import { reduceLocal } from '../op/reduce-local.ts'
 import type { Costs, Curve, Link } from './cost.ts'
 import { among, type Effort, isSettled, race, type Step } from './stopwatch.ts'
-import { arrays, burstStep, pingPongStep } from './workloads.ts'
+import { arrays, burstLength, burstStep, pingPongStep } from './workloads.ts'
 
 const SIZES = [8, 1 << 10, 8 << 10, 64 << 10, 512 << 10, 4 << 20]
 const EFFORT: Effort = { batchSeconds: 5e-4, rounds: 2 }
 const PASSES = 6
-
-const burstLength = (bytes: number): number => (bytes > 64 << 10 ? 1 : 8)
 
 /** Noise must not make a longer message cheaper. */
 function ascending(seconds: readonly number[]): Curve {
@@ -20,8 +18,7 @@ function ascending(seconds: readonly number[]): Curve {
 
 /** The best times of one message, of a burst one way, and of a burst both ways. */
 function timeLink(pair: Communicator, bytes: number): number[] {
-  const count = burstLength(bytes)
-  const steps = [pingPongStep(pair, bytes), burstStep(pair, bytes, count, false), burstStep(pair, bytes, count, true)]
+  const steps = [pingPongStep(pair, bytes), burstStep(pair, bytes, false), burstStep(pair, bytes, true)]
   return race(pair, steps, EFFORT, 2).map((rounds) => Math.min(...rounds))
 }
 

@@ -93,7 +93,7 @@ const TASKS = {
 
   /** On two ranks, for each size, the geometric mean of the times of one message and of a stream. */
   timeMessages(sizes: readonly number[]): number[] {
-    const steps = sizes.flatMap((bytes) => [pingPongStep(world, bytes), burstStep(world, bytes, 4, false)])
+    const steps = sizes.flatMap((bytes) => [pingPongStep(world, bytes), burstStep(world, bytes, false)])
     const seconds = race(world, steps, { batchSeconds: 3e-4, rounds: 1 }, 2).map(median)
     return sizes.map((_, index) => Math.sqrt(seconds[2 * index] * seconds[2 * index + 1]))
   },

@@ -13,9 +13,11 @@ interface Threshold {
   isShort(bytes: number, value: number): boolean
 }
 
+const around = (setting: Setting<number>): number[] => [1 / 4, 1 / 2, 1, 2].map((factor) => factor * setting.default)
+
 const THRESHOLDS: readonly Threshold[] = [
-  { setting: eagerLimit, sizes: [2 << 10, 4 << 10, 8 << 10, 16 << 10], isShort: (bytes, value) => bytes <= value },
-  { setting: shareLimit, sizes: [32 << 10, 64 << 10, 128 << 10, 256 << 10], isShort: (bytes, value) => bytes < value },
+  { setting: eagerLimit, sizes: around(eagerLimit), isShort: (bytes, value) => bytes <= value },
+  { setting: shareLimit, sizes: around(shareLimit), isShort: (bytes, value) => bytes < value },
 ]
 
 const ROUNDS = 7

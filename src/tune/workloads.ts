@@ -84,8 +84,11 @@ export function pingPongStep(pair: Communicator, bytes: number): Step {
   }
 }
 
-/** `count` messages at once from rank 0 of `pair`, and as many back at the same time if `bothWays`. */
-export function burstStep(pair: Communicator, bytes: number, count: number, bothWays: boolean): Step {
+export const burstLength = (bytes: number): number => (bytes > 64 << 10 ? 1 : 8)
+
+/** `burstLength` messages at once from rank 0 of `pair`, and as many back at the same time if `bothWays`. */
+export function burstStep(pair: Communicator, bytes: number, bothWays: boolean): Step {
+  const count = burstLength(bytes)
   const [send, recv] = arrays(bytes * count)
   const pieces = (array: Float64Array) =>
     Array.from({ length: count }, (_, index) => array.subarray((index * bytes) / 8, ((index + 1) * bytes) / 8))

@@ -48,17 +48,18 @@ test.concurrent.for([
     expect(outcome).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) })
 })
 
-test.for(installations.slice(0, 1))('under $name', async ({ mpirun, env }) => {
+test.for(installations.filter(({ family }) => family === 'openmpi'))('under $name', async ({ mpirun, env }) => {
   const show = project.program(`import { mca } from 'tsmpi'
     if (world.rank === 1) console.log(mca.get('coll_basic_crossover'), process.env.OMPI_MCA_btl_tcp_eager_limit)`)
-  const tune = project.file('cluster.conf', 'coll_basic_crossover = 7\nbtl_tcp_eager_limit = 32768')
+  const tune = project.file('cluster.conf', '--mca coll_basic_crossover 7\n--mca btl_tcp_eager_limit 32768\n')
   const under = (args, extra = {}) => run(mpirun, ['-n', '2', process.execPath, ...args], { env: { ...env, ...extra } })
-  const [flag, variable, wrong] = await Promise.all([
+  const [flag, variable, launcher, wrong] = await Promise.all([
     under([CLI, 'run', '--tune', tune, show]),
     under([show], { TSMPI_MCA_tune_files: tune }),
+    run(mpirun, ['-n', '2', '--tune', tune, process.execPath, show], { env }),
     under([show], { [`OMPI_MCA_${RULES}`]: bad }),
   ])
-  expect([flag.stdout, variable.stdout]).toEqual(['7 32768\n', '7 32768\n'])
+  for (const { stdout } of [flag, variable, launcher]) expect(stdout).toBe('7 32768\n')
   expect(wrong).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('bad.rules:7') })
 })
 
