@@ -108,8 +108,8 @@ export interface Context {
   isend(data: Region, dest: number, tag: number, synchronous: boolean): Operation
   irecv(data: Region, source: number, tag: number): Operation
   /** As `isend`, for an encoded value, which only a `Reader` can receive. */
-  isendValue(data: Region, dest: number, tag: number): Operation
-  /** With `blocking`, the caller waits for it at once, so the engine may do so here. */
+  isendValue(data: Region, dest: number, tag: number, blocking?: boolean): Operation
+  /** In both, `blocking` says that the caller waits for it at once, so the engine may do so here. */
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined

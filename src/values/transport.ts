@@ -47,11 +47,17 @@ export function clone<T>(value: T): T {
 }
 
 /** The encoded value must last until the operation completes. */
-export function startEncoded(context: Context, encoded: Encoded, dest: number, tag: number): Operation {
+export function startEncoded(
+  context: Context,
+  encoded: Encoded,
+  dest: number,
+  tag: number,
+  blocking = false,
+): Operation {
   const { head, large } = encoded
   if (large.length === 0) piece.slice(piece.bind(head), 0, headBytes(encoded))
   else piece.bind(spanOf([head.subarray(0, headBytes(encoded)), ...large]))
-  const operation = context.isendValue(piece, dest, tag)
+  const operation = context.isendValue(piece, dest, tag, blocking)
   piece.release()
   return operation
 }
@@ -72,7 +78,7 @@ export function complete(context: Context, operation: Operation): Operation {
 
 export function sendValue(context: Context, value: unknown, dest: number, tag: number): void {
   const encoded = encode(value)
-  complete(context, startEncoded(context, encoded, dest, tag))
+  complete(context, startEncoded(context, encoded, dest, tag, true))
   recycle(encoded)
 }
 

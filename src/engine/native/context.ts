@@ -10,6 +10,7 @@ import {
   type Receipt,
 } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
+import { COMPLETED } from '../operation.ts'
 import { ThreadsWindow } from '../threads/window.ts'
 import type { Topology } from '../topology.ts'
 import type { Contribution, Window } from '../window.ts'
@@ -151,8 +152,10 @@ export class NativeContext implements Context {
     return operation.follow(created(irecv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, OUT)))
   }
 
-  isendValue(data: Region, dest: number, tag: number): Operation {
-    return this.isend(data, dest, tag, false)
+  isendValue(data: Region, dest: number, tag: number, blocking = false): Operation {
+    if (!blocking) return this.isend(data, dest, tag, false)
+    this.send(data, dest, tag, false)
+    return COMPLETED
   }
 
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
