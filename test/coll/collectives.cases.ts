@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { blocks, IN_PLACE, SUM, world, wtime } from 'tsmpi'
+import { pause } from '../support/assertions.ts'
 import { COLLECTIVES, callAs, exercise, FORMS, hasRoot, isReduction, MATRIX_PRODUCT } from './exercise.ts'
 
 export const ranks = [1, 2, 4, 5]
@@ -113,6 +114,18 @@ export const cases = {
       const requests = everyRank.map((root) => comm.ibcast(data[root], root))
       for (const request of rank % 2 ? requests : requests.toReversed()) request.wait()
       assert.ok(data.every((array, root) => array.every((value) => value === root + 1)))
+    })
+  },
+
+  'a communicator may be made while a collective of several rounds is in flight'() {
+    eachStack((comm) => {
+      const data = new Float64Array(20_000).fill(1)
+      if (rank > 0) pause(5)
+      const request = comm.iallreduce(IN_PLACE, data, SUM)
+      if (rank > 0) request.wait()
+      comm.dup().free()
+      request.wait()
+      assert.ok(data.every((value) => value === size))
     })
   },
 }

@@ -15,6 +15,7 @@ function freshId(): number {
   return SELF_ID + 2 + Atomics.add(words, Job.LAST_CONTEXT, 2)
 }
 
+/** Ask again for each message: while a rank waits, its collectives in flight mark this channel as theirs. */
 function channelOf(context: Context): Context {
   const channel = context.internal()
   channel.fingerprint = channel.total = 0
@@ -22,9 +23,11 @@ function channelOf(context: Context): Context {
 }
 
 /** Gives every rank the `table` of rank `root`. */
-function spread(channel: Context, table: Region, root: number): void {
-  if (channel.rank !== root) channel.recv(table, root, REGROUP_TAG)
-  else for (const rank of channel.members.keys()) if (rank !== root) channel.send(table, rank, REGROUP_TAG, false)
+function spread(context: Context, table: Region, root: number): void {
+  if (context.rank !== root) channelOf(context).recv(table, root, REGROUP_TAG)
+  else
+    for (const rank of context.members.keys())
+      if (rank !== root) channelOf(context).send(table, rank, REGROUP_TAG, false)
 }
 
 /** Gives every rank all the ranks' rows, end to end, and a fresh id. */
@@ -33,13 +36,12 @@ export function shareRows(context: Context, row: readonly number[]): { table: Fl
   const table = new Float64Array(size * row.length + 1)
   const whole = new Region().bind(table)
   const rowOf = (rank: number): Region => new Region().slice(whole, 8 * row.length * rank, 8 * row.length)
-  const channel = channelOf(context)
   table.set(row, row.length * context.rank)
   if (context.rank === 0) {
-    for (let rank = 1; rank < size; rank++) channel.recv(rowOf(rank), rank, REGROUP_TAG)
+    for (let rank = 1; rank < size; rank++) channelOf(context).recv(rowOf(rank), rank, REGROUP_TAG)
     table[table.length - 1] = freshId()
-  } else channel.send(rowOf(context.rank), 0, REGROUP_TAG, false)
-  spread(channel, whole, 0)
+  } else channelOf(context).send(rowOf(context.rank), 0, REGROUP_TAG, false)
+  spread(context, whole, 0)
   return { table, id: table[table.length - 1] | 0 }
 }
 
@@ -65,6 +67,6 @@ export function meetGroup(
     }
     theirs[0] = Math.max(theirs[0], ours[0])
   }
-  spread(channelOf(local), received, leader)
+  spread(local, received, leader)
   return { peers: Array.from(theirs.subarray(2, 2 + theirs[1])), id: theirs[0] }
 }
