@@ -9,6 +9,8 @@ import { traced } from './trace.ts'
 
 /** How many distinct calls a communicator remembers the choice and the schedule of. */
 const REMEMBERED_CALLS = 64
+/** Far below the tags that the sequence comes round to. */
+const FIRST_PERSISTENT_TAG = -(2 ** 31)
 
 function teamOf(context: Context, settings: Settings): Team {
   const { sharesMemory, closed, flavour, hosts } = context.engine
@@ -84,6 +86,7 @@ export class Collectives {
   /** Most recent first, roughly. */
   #recent: Prepared[] = []
   #sequence = 0
+  #persisted = 0
 
   constructor(context: Context, settings: Settings) {
     this.#context = context
@@ -129,6 +132,13 @@ export class Collectives {
 
   start(prepared: Prepared, send: Region, recv: Region): Operation {
     return (prepared.runner as Required<Runner>).start(send, recv, this.nextTag())
+  }
+
+  /** Gives what starts it. Ranks may start persistent calls in different orders, so each has its own tag for good. */
+  persist(prepared: Prepared, send: Region, recv: Region): () => Operation {
+    const runner = prepared.runner as Required<Runner>
+    const tag = FIRST_PERSISTENT_TAG + (this.#persisted++ % 2 ** 30)
+    return runner.persist?.(send, recv) ?? (() => runner.start(send, recv, tag))
   }
 
   /** The tag of the next collective's messages. */

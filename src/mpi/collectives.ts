@@ -197,8 +197,7 @@ function deferred(collective: CollectiveName, call: string, persistent: boolean)
     const send = invocation.send.checkHoldable()
     const recv = invocation.recv.checkHoldable()
     const prepared = collectives.prepare(invocation)
-    const begin =
-      (persistent && prepared.runner.persist?.(send, recv)) || (() => collectives.start(prepared, send, recv))
+    const begin = persistent ? collectives.persist(prepared, send, recv) : () => collectives.start(prepared, send, recv)
     return new MpiRequest(
       { call, engine: this.context.engine, regions: [send, recv], begin, result: () => {} },
       persistent,

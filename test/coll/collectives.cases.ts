@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { blocks, IN_PLACE, SUM, world, wtime } from 'tsmpi'
+import { blocks, IN_PLACE, SUM, startAll, waitAll, world, wtime } from 'tsmpi'
 import { pause } from '../support/assertions.ts'
 import { COLLECTIVES, callAs, exercise, FORMS, hasRoot, isReduction, MATRIX_PRODUCT } from './exercise.ts'
 
@@ -126,6 +126,16 @@ export const cases = {
       comm.dup().free()
       request.wait()
       assert.ok(data.every((value) => value === size))
+    })
+  },
+
+  'persistent collectives may be started in any order'() {
+    eachStack((comm) => {
+      const data = [1, 2].map((value) => new Float64Array(3).fill(value))
+      const requests = data.map((array) => comm.allreduceInit(IN_PLACE, array, SUM))
+      startAll(rank % 2 ? requests : requests.toReversed())
+      waitAll(requests)
+      assert.deepEqual([data[0][0], data[1][0]], [size, 2 * size])
     })
   },
 }

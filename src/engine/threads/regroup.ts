@@ -8,7 +8,7 @@ import { layout, words } from './seat.ts'
 /** Ids come in pairs: a program's context, then its internal twin. The first two pairs are world and self. */
 export const WORLD_ID = 0
 export const SELF_ID = 2
-/** No collective's sequence number is negative. */
+/** No collective has this one. */
 const REGROUP_TAG = -2
 
 function freshId(): number {
