@@ -16,6 +16,34 @@ function awaitContents(array, expected) {
 }
 
 export const cases = {
+  'a long message that reuses the cell of a cancelled one does not overtake a short one'() {
+    const [first, second] = [new Int32Array(9000), new Int32Array(9000)]
+    const receive = rank === 1 ? world.irecv(first, 0, 1) : undefined
+    const flags = world.allocateSharedWindow(Int32Array, 1)
+    const reach = (stage) => Atomics.store(flags.arrayOf(0), 0, stage)
+    const awaitStage = (stage) => awaitContents(flags.arrayOf(0), Int32Array.of(stage, 0))
+    if (receive) {
+      reach(1)
+      awaitStage(2)
+      receive.test()
+      reach(3)
+      awaitStage(4)
+      assert.deepEqual([receive.wait().count, world.recv(second, 0, 1).count], [1, 9000])
+      assert.deepEqual([first[0], first[1], second[0]], [5, 0, 6])
+    } else {
+      awaitStage(1)
+      world.isend(first, 1, 1).cancel()
+      reach(2)
+      awaitStage(3)
+      world.send(Int32Array.of(5), 1, 1)
+      const send = world.isend(second.fill(6), 1, 1)
+      send.test()
+      reach(4)
+      send.wait()
+    }
+    flags.free()
+  },
+
   'a long transfer completes while its receiver computes'() {
     for (const length of [2000, 20_000, 2_000_000]) {
       for (const sendFirst of [false, true]) {

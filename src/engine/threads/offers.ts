@@ -51,7 +51,14 @@ export function freeOffer(offer: number): void {
 }
 
 /** Makes a POSTED cell SHARED if the receiver has offered the receive that its message will match. */
-export function claimOffer(outbox: Outbox, cell: number, bytes: number, context: number, tag: number): void {
+export function claimOffer(
+  outbox: Outbox,
+  header: number,
+  cell: number,
+  bytes: number,
+  context: number,
+  tag: number,
+): void {
   const first = layout.offers(outbox.to)
   const last = first + Atomics.load(words, layout.door(outbox.to) + Door.OFFERS_END) * OFFER_WORDS
   for (let offer = first; offer < last; offer += OFFER_WORDS) {
@@ -59,10 +66,11 @@ export function claimOffer(outbox: Outbox, cell: number, bytes: number, context:
     if (ticket <= FREE || words[offer + Offer.FROM] !== me || words[offer + Offer.CONTEXT] !== context) continue
     const wanted = words[offer + Offer.TAG]
     if ((wanted !== ANY_TAG && wanted !== tag) || doubles[(offer >> 1) + Offer.ROOM_F64] < bytes) continue
-    const header = outbox.findUnconsumed(
+    const earliest = outbox.findUnconsumed(
       (at) => words[at + Header.CONTEXT] === context && (wanted === ANY_TAG || words[at + Header.TAG] === wanted),
     )
-    if (header === NONE || words[header + Header.LENGTH] !== -cell || stateOf(cell) !== POSTED) continue
+    // The cell alone would not tell: a cancelled message that had it before may still be there.
+    if (earliest !== header || stateOf(cell) !== POSTED) continue
     // Read before the swap: after it, the receiver may reuse the offer.
     const target = doubles.slice((offer >> 1) + Offer.TARGET_F64, (offer >> 1) + Offer.TARGET_F64 + DESCRIPTOR_WORDS)
     if (Atomics.compareExchange(words, offer + Offer.TICKET, ticket, CLAIMED) !== ticket) continue

@@ -18,21 +18,21 @@ const congested = new Set<Outbox>()
 /** Long sends that are in a ring. It holds their arrays, even if the program drops the request. */
 const announced = new Set<Send>()
 
-/** Puts a message in the ring if there is room: its data, or else its `cell`. */
-function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): boolean {
+/** Puts a message in the ring if there is room: its data, or else its `cell`. Gives its header, or `NONE`. */
+function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): number {
   const { bytes } = data
   const { attachment } = label
   const attached = attachment === undefined ? 0 : attachment.length << 2
   const payloadBytes = attached + (cell === NONE ? bytes | 0 : LONG_PAYLOAD_BYTES)
   const header = outbox.reserve(payloadBytes)
-  if (header === NONE) return false
+  if (header === NONE) return NONE
   let payload = payloadOf(header, payloadBytes)
   if (attachment !== undefined)
     for (let i = 0; i < attachment.length; i++, payload += 4) words[payload >> 2] = attachment[i]
   if (cell === NONE) copy(shared[data.kind], payload, data, 0, bytes)
   else doubles[payload >> 3] = bytes
   outbox.publish(header, label, tag, signature, cell === NONE ? bytes | 0 : -cell, payloadBytes)
-  return true
+  return header
 }
 
 /** Starts a send. Gives nothing if it is already complete, as a short one mostly is. */
@@ -46,7 +46,7 @@ export function startSend(
 ): Send | undefined {
   const outbox = outboxes[context.peers[dest]]
   const short = data.bytes <= EAGER_LIMIT && !synchronous && !outbox.flooded
-  if (short && !outbox.congested && write(outbox, context, tag, signature, data, NONE)) return undefined
+  if (short && !outbox.congested && write(outbox, context, tag, signature, data, NONE) !== NONE) return undefined
   return new Send(context, data, dest, tag, signature, short)
 }
 
@@ -65,7 +65,8 @@ export class Send extends Completed implements Label {
   readonly #data = new Region()
   readonly #cell: number
   #stage: Region | undefined
-  #written = false
+  /** `NONE` until it is in the ring. */
+  #header: number = NONE
   #done = false
   #nextInBacklog: Send | undefined = undefined
 
@@ -116,8 +117,8 @@ export class Send extends Completed implements Label {
   }
 
   override poll(): boolean {
-    if (!this.#written) Send.flush(this.#outbox)
-    if (this.#done || !this.#written) return this.#done
+    if (this.#header === NONE) Send.flush(this.#outbox)
+    if (this.#done || this.#header === NONE) return this.#done
     const state = stateOf(this.#cell)
     if (
       state === RELEASED ||
@@ -131,7 +132,7 @@ export class Send extends Completed implements Label {
   /** As `poll`, also for a receiver that is outside the library. */
   assist(): boolean {
     if (this.bytes > 0 && stateOf(this.#cell) === POSTED)
-      claimOffer(this.#outbox, this.#cell, this.bytes, this.id, this.tag)
+      claimOffer(this.#outbox, this.#header, this.#cell, this.bytes, this.id, this.tag)
     return this.poll()
   }
 
@@ -153,8 +154,8 @@ export class Send extends Completed implements Label {
     }
     // A cancelled cell still travels, since only its receiver releases it.
     if (this.#done && this.#cell === NONE) return true
-    if (!write(this.#outbox, this, this.tag, this.#signature, this.#data, this.#cell)) return false
-    this.#written = true
+    this.#header = write(this.#outbox, this, this.tag, this.#signature, this.#data, this.#cell)
+    if (this.#header === NONE) return false
     if (this.#cell === NONE) this.#finish()
     else if (!this.#done) announced.add(this)
     return true
