@@ -148,4 +148,17 @@ export const cases = {
     assertFails('ERR_BUFFER', /transferred away/, () => receive.wait())
     assert.equal(moved[0], 0)
   },
+
+  'a sendrecv that fails is still done with its send buffer'() {
+    const data = new Int32Array(9000).fill(7)
+    if (rank === 0) {
+      assertFails('ERR_TRUNCATE', /room for 1/, () => world.sendrecv(data, 1, new Int32Array(1), 1))
+      data.fill(0)
+    } else {
+      world.send(new Int32Array(2), 0)
+      pause(50)
+      world.recv(data.fill(1), 0)
+      assert.equal(data[0], 7)
+    }
+  },
 }

@@ -50,9 +50,12 @@ export class ThreadsContext implements Context {
 
   sendrecv(send: Region, dest: number, sendTag: number, recv: Region, source: number, recvTag: number): Receipt {
     const pending = startSend(this, send, dest, sendTag, send.signature(send.bytes), false)
-    const receipt = this.recv(recv, source, recvTag)
-    if (pending !== undefined) wait(pending)
-    return receipt
+    try {
+      return this.recv(recv, source, recvTag)
+    } finally {
+      // Even after a failed receive, since the program may catch the error and reuse the buffer.
+      if (pending !== undefined) wait(pending)
+    }
   }
 
   isend(data: Region, dest: number, tag: number, synchronous: boolean): Operation {
