@@ -4,8 +4,10 @@ import { Region } from '../datatype/region.ts'
 /** Working memory that is lent out and returned, since fresh pages cost more than the copies into them. */
 export class Scratch {
   static #spare: Scratch | undefined
-  /** A large one is kept only until the collector wants it. */
-  static #large: WeakRef<Scratch> | undefined
+  /** Kept only briefly. A `WeakRef` would pin every one that it was ever given until the event loop turned. */
+  static #large: Scratch | undefined
+  static #expiry: NodeJS.Timeout | undefined
+  static readonly #KEPT_MS = 1000
   static readonly #KEPT_BYTES = 2 ** 20
 
   readonly #memory: ArrayBufferLike
@@ -19,7 +21,7 @@ export class Scratch {
 
   static borrow(bytes: number): Scratch {
     const large = bytes > Scratch.#KEPT_BYTES
-    const kept = large ? Scratch.#large?.deref() : Scratch.#spare
+    const kept = large ? Scratch.#large : Scratch.#spare
     if (large) Scratch.#large = undefined
     else Scratch.#spare = undefined
     if (kept !== undefined && kept.#bytes >= bytes) return kept
@@ -27,8 +29,13 @@ export class Scratch {
   }
 
   giveBack(): void {
-    if (this.#bytes > Scratch.#KEPT_BYTES) Scratch.#large = new WeakRef(this)
-    else Scratch.#spare = this
+    if (this.#bytes <= Scratch.#KEPT_BYTES) Scratch.#spare = this
+    else {
+      Scratch.#large = this
+      Scratch.#expiry ??= setTimeout(() => {
+        Scratch.#large = Scratch.#expiry = undefined
+      }, Scratch.#KEPT_MS).unref()
+    }
   }
 
   as(kind: Kind): Region {

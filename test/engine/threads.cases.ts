@@ -1,7 +1,7 @@
 // What the threads engine promises beyond MPI.
 import assert from 'node:assert/strict'
-import { commSelf, SUM, waitAll, world } from 'tsmpi'
-import { assertFails, assertSameBytes, patterned, pause } from '../support/assertions.ts'
+import { commSelf, IN_PLACE, SUM, waitAll, world } from 'tsmpi'
+import { assertFails, assertSameBytes, collectGarbage, patterned, pause } from '../support/assertions.ts'
 
 export const ranks = [2]
 export const engines = ['threads']
@@ -160,5 +160,17 @@ export const cases = {
       world.recv(data.fill(1), 0)
       assert.equal(data[0], 7)
     }
+  },
+
+  'the working memory of long collectives does not pile up in a program that never awaits'() {
+    const arrays = [new Float64Array(2 ** 19), new Float64Array(2 ** 19)]
+    function heldAfter(rounds) {
+      for (let i = 0; i < rounds; i++) waitAll(arrays.map((array) => world.iallreduce(IN_PLACE, array, SUM)))
+      collectGarbage()
+      collectGarbage()
+      return process.memoryUsage().arrayBuffers
+    }
+    const before = heldAfter(2)
+    assert.ok(heldAfter(20) - before < 2 ** 24)
   },
 }
