@@ -59,6 +59,8 @@ export type Chooser = (call: Call, beneath: (call: Call) => Choice) => Choice
 export interface CollComponent extends Component {
   /** Whether it is also asked about intercommunicators. */
   readonly intergroup?: boolean
+  /** @internal Whether it may `insist` even where it declines or the settings leave it out. */
+  readonly indispensable?: boolean
   /** The collectives that it serves on this communicator; undefined declines. */
   offer(team: Team): Partial<Record<Collective, Chooser>> | undefined
   /** A choice that holds whatever the priorities: another component may wrap it, but not replace it. */

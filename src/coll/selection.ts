@@ -38,12 +38,12 @@ export function stackComponents(team: Team): Choose {
     const served = Object.keys(choosers ?? {}) as Collective[]
     const verdict = choosers ? `serves ${served.join(', ')}` : permitted ? 'declines' : 'is left out by the settings'
     trace?.(`${component.name}, priority ${priority}, ${verdict}`)
+    if (choosers || component.indispensable) highestFirst.unshift(component)
     if (!choosers) continue
     for (const name of served.filter((each) => !COLLECTIVES.includes(each)))
       throw new MpiError('ERR_ARG', `the component ${component.name} offers ${name}. Use ${COLLECTIVES.join(', ')}.`)
 
     const beneath = stack
-    highestFirst.unshift(component)
     stack = (call) => {
       const chooser = choosers[call.collective]
       if (!chooser) return beneath(call)

@@ -138,4 +138,16 @@ export const cases = {
       assert.deepEqual([data[0][0], data[1][0]], [size, 2 * size])
     })
   },
+
+  'a collective in flight advances during a constructor, even with the native component left out'() {
+    const comm = world.dup()
+    comm.configure({ coll: '^native' })
+    const data = new Float64Array(20_000).fill(1)
+    const request = comm.iallreduce(IN_PLACE, data, SUM)
+    if (rank > 0) request.wait()
+    world.dup().free()
+    request.wait()
+    assert.ok(data.every((value) => value === size))
+    comm.free()
+  },
 }

@@ -33,7 +33,8 @@ export const native: CollComponent = {
   priority: 60,
   intergroup: true,
   // A schedule of ours would stall while its rank blocks inside the library.
-  insist: (call) => (call.blocking ? undefined : byLibrary(call, ALWAYS)),
+  indispensable: true,
+  insist: (call, { library }) => (call.blocking || library === undefined ? undefined : byLibrary(call, ALWAYS)),
   offer({ library, settings }) {
     if (library === undefined) return undefined
     const open = library.isOpenMpi && !library.closed ? OPEN_JOB : ''
