@@ -284,9 +284,8 @@ export class LibraryCollective implements LibraryRunner {
   }
 
   persist(send: Region, recv: Region): () => Operation {
-    // MPICH 4.0 gives wrong results from these three. Where all ranks can agree to, none of its others is trusted.
-    if (IS_MPICH_4_0 && (this.#context.engine.closed || /^(allgather|gather|scatter)$/.test(this.#call.collective)))
-      return () => this.start(send, recv)
+    // MPICH 4.0 gives wrong results from these three.
+    if (IS_MPICH_4_0 && /^(allgather|gather|scatter)$/.test(this.#call.collective)) return () => this.start(send, recv)
     const args = this.#take().open(send, recv)
     const request = created(callerFor(this.#call.collective, 'persistent')(args))
     const begin = (): Operation => {
