@@ -1,4 +1,6 @@
 // The job that a seed stands for: its size, its settings and its programs.
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { buildSync } from 'esbuild'
 import { launch } from 'tsmpi'
@@ -36,6 +38,14 @@ export function bundleProgram(): string {
   return outfile
 }
 
+function lastSteps(logs: string): string {
+  const describe = (rank: string) => {
+    const [program, ...steps] = readFileSync(join(logs, rank), 'utf8').trim().split('\n')
+    return [`rank ${rank} was in ${program}, after:`, ...steps.slice(-8)].join('\n  ')
+  }
+  return readdirSync(logs).map(describe).join('\n')
+}
+
 /** Runs the job's programs, for at most about `seconds`, and gives their number. Without `mpi` it runs on threads. */
 export async function runJob(
   program: string,
@@ -49,7 +59,8 @@ export async function runJob(
   const ranks = mpi ? Math.min(size, 4) : size
   const varied = Object.entries(SETTINGS).filter(() => random.oneIn(2))
   const mca = Object.fromEntries(varied.map(([name, values]) => [name, random.pick(values)]))
-  const data = { firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
+  const logs = mkdtempSync(join(tmpdir(), 'tsmpi-random-'))
+  const data = { logs, firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
   const signal = AbortSignal.timeout((data.seconds + SECONDS_FOR_A_PROGRAM) * 1000)
   try {
     const [programs] = await launch<number>(program, {
@@ -63,6 +74,8 @@ export async function runJob(
     return programs
   } catch (error) {
     const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify(mca)}`
-    throw new Error(`${job}: ${(error as Error).message}`, { cause: error })
+    throw new Error(`${job}: ${(error as Error).message}\n${lastSteps(logs)}`, { cause: (error as Error).cause })
+  } finally {
+    rmSync(logs, { recursive: true })
   }
 }

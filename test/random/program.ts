@@ -1,5 +1,7 @@
 // A random correct program for each seed. Every rank draws the whole program, plays its own part, and compares
 // what it gets with a sequential calculation.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { world } from 'tsmpi'
 import { collective } from './collectives.ts'
 import { derive } from './communicators.ts'
@@ -42,18 +44,18 @@ export interface Batch {
   programs: number
   /** No program starts after so long. */
   seconds: number
+  /** A folder for each rank's log. */
+  logs: string
 }
 
 /** Gives how many programs ran. */
-export default async function runBatch({ firstSeed, programs, seconds }: Batch): Promise<number> {
+export default async function runBatch({ firstSeed, programs, seconds, logs }: Batch): Promise<number> {
   const end = Date.now() + seconds * 1000
   let seed = firstSeed
   do {
-    const log: string[] = []
-    await play(new Scene(world, seed, log), 10).catch((error) => {
-      error.message += `\nin program ${seed}, after:\n  ${log.slice(-12).join('\n  ')}`
-      throw error
-    })
+    const log = join(logs, String(world.rank))
+    writeFileSync(log, `program ${seed}\n`)
+    await play(new Scene(world, seed, log), 10)
   } while (++seed < firstSeed + programs && world.values.bcast(Date.now() < end))
   return seed - firstSeed
 }

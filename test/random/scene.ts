@@ -1,3 +1,4 @@
+import { appendFileSync } from 'node:fs'
 import { type Communicator, type MpiRequest, mca, testAll, testAny, testSome, waitAll, waitAny, waitSome } from 'tsmpi'
 import type { ElementType } from './buffers.ts'
 import { Random } from './random.ts'
@@ -20,17 +21,17 @@ function collect(requests: Requests, some: () => number): void {
   for (let left = requests.length; left > 0; ) left -= until(some)
 }
 
-const COMPLETIONS: ((requests: Requests) => unknown)[] = [
-  (requests) => requests.map((request) => request.wait()),
-  (requests) => requests.map((request) => until(() => request.test())),
-  (requests) => Promise.all(requests),
-  (requests) => waitAll(requests),
-  (requests) => until(() => testAll(requests)),
-  (requests) => collect(requests, () => (waitAny(requests) ? 1 : 0)),
-  (requests) => collect(requests, () => (testAny(requests) ? 1 : 0)),
-  (requests) => collect(requests, () => waitSome(requests).length),
-  (requests) => collect(requests, () => testSome(requests).length),
-]
+const COMPLETIONS: Record<string, (requests: Requests) => unknown> = {
+  wait: (requests) => requests.map((request) => request.wait()),
+  test: (requests) => requests.map((request) => until(() => request.test())),
+  await: (requests) => Promise.all(requests),
+  waitAll: (requests) => waitAll(requests),
+  testAll: (requests) => until(() => testAll(requests)),
+  waitAny: (requests) => collect(requests, () => (waitAny(requests) ? 1 : 0)),
+  testAny: (requests) => collect(requests, () => (testAny(requests) ? 1 : 0)),
+  waitSome: (requests) => collect(requests, () => waitSome(requests).length),
+  testSome: (requests) => collect(requests, () => testSome(requests).length),
+}
 
 /** A neighbour, and the key under which the sending end made its block. */
 export interface Link {
@@ -45,12 +46,12 @@ export class Scene {
   readonly shared: Random
   /** For choices that no other rank needs to know. */
   readonly own: Random
-  /** What the program has done so far, for the report of a failure. */
-  readonly log: string[]
+  /** A file of this rank's steps, which says where it was however the job ends. */
+  readonly log: string
   neighbors: { sources: Link[]; destinations: Link[] } | undefined
   #pending: [MpiRequest<unknown>, () => void][] = []
 
-  constructor(comm: Communicator, seed: number, log: string[]) {
+  constructor(comm: Communicator, seed: number, log: string) {
     this.comm = comm
     this.shared = new Random(seed)
     this.own = new Random(seed, comm.rank)
@@ -58,8 +59,7 @@ export class Scene {
   }
 
   note(step: string): void {
-    this.log.push(`${this.comm.name} of ${this.comm.size}: ${step}`)
-    if (process.env.TSMPI_TEST_VERBOSE) console.log(`rank ${this.comm.rank}: ${this.log.at(-1)}`)
+    appendFileSync(this.log, `${this.comm.name} of ${this.comm.size}: ${step}\n`)
   }
 
   /** A number of elements near the size at which some protocol changes, such that `copies` of it stay affordable. */
@@ -93,8 +93,10 @@ export class Scene {
 
   async settle(): Promise<void> {
     const pending = this.own.shuffled(this.#pending.splice(0))
+    const [name, complete] = this.own.entry(COMPLETIONS)
+    if (pending.length > 0) this.note(`${name} for ${pending.length} requests`)
     this.dawdle()
-    await this.own.pick(COMPLETIONS)(pending.map(([request]) => request))
+    await complete(pending.map(([request]) => request))
     for (const [, check] of pending) check()
   }
 }
