@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 export type { Call, Collective } from './coll/call.ts'
 export type { Choice, Chooser, CollComponent, Runner, Team } from './coll/component.ts'
 export type { Explanation } from './coll/explain.ts'

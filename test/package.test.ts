@@ -69,7 +69,7 @@ test.each(['esm', 'cjs'] as const)('a program that esbuild bundled as %s runs', 
 test('its types check in ES and CommonJS modules, and carry their docs', async () => {
   const misuse = '// @ts-expect-error\nworld.send([1, 2], 0)\n// @ts-expect-error\nworld.context\n'
   for (const name of ['typed.mts', 'typed.cts']) writeFileSync(join(project, name), PROGRAM + misuse)
-  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'esnext', 'typed.mts', 'typed.cts']
+  const flags = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', 'typed.mts', 'typed.cts']
   await succeed(project, join(ROOT, 'node_modules/.bin/tsc'), ...flags)
   const declarations = readFileSync(join(project, 'node_modules/tsmpi/dist/types/mpi/world.d.ts'), 'utf8')
   expect(declarations).toMatch(/\*\/\nexport declare const world:/)
