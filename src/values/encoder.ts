@@ -185,10 +185,13 @@ export class Encoder extends TokenWriter {
   }
 }
 
-/** Whether an object that has a tag of its own is, to `structuredClone`, an ordinary one. */
+/**
+ * Whether an object that has a tag of its own is, to `structuredClone`, an ordinary one. One without fields keeps its
+ * state hidden, as a URL does, and Node 20 would clone it as `{}`.
+ */
 function clonesPlainly(object: object): boolean {
   try {
-    return Object.getPrototypeOf(structuredClone(object)) === Object.prototype
+    return Object.keys(object).length > 0 && Object.getPrototypeOf(structuredClone(object)) === Object.prototype
   } catch {
     return false
   }

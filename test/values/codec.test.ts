@@ -111,6 +111,7 @@ test('what cannot travel is refused, and nothing is sent', () => {
     Symbol(),
     { a: [new WeakMap()] },
     Promise.resolve(),
+    new URL('file:///'),
     shared,
     new Int32Array(shared),
     deep,
