@@ -27,6 +27,9 @@ export type ErrorCode =
   | 'ERR_MISMATCH'
   | 'ERR_RANK_FAILED'
 
+/** An error from deep inside an engine would use up the usual limit before its stack reached the program. */
+const OWN_FRAMES = 20
+
 /** Every failure that tsmpi reports. Branch on `code`; the message says what to change. */
 export class MpiError extends Error {
   override readonly name = 'MpiError'
@@ -35,7 +38,9 @@ export class MpiError extends Error {
   declare readonly rank?: number
 
   constructor(code: ErrorCode, message: string, options: { cause?: unknown; rank?: number } = {}) {
+    Error.stackTraceLimit += OWN_FRAMES
     super(message, options)
+    Error.stackTraceLimit -= OWN_FRAMES
     this.code = code
     if (options.rank !== undefined) this.rank = options.rank
   }
@@ -56,5 +61,5 @@ export function describeValue(value: unknown): string {
   if (typeof value === 'function') return 'a function'
   if (typeof value !== 'object' || value === null) return String(value)
   const name = value.constructor?.name ?? 'object'
-  return `${/^[AEIO]/i.test(name) ? 'an' : 'a'} ${name}`
+  return `${/^([AEIO]|Mpi)/i.test(name) ? 'an' : 'a'} ${name}`
 }

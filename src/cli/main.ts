@@ -22,6 +22,8 @@ async function main(args: string[]): Promise<void> {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'tsmpi:')) })
     .exitOverride()
+  if (/^(-np?|.*\.[cm]?[jt]sx?)$/.test(args[0]))
+    throw new InputError(`a program needs the command "run": tsmpi run ${args.join(' ')}`)
   // Only the command that is asked for is loaded, so that a job starts quickly.
   const wanted = Object.hasOwn(COMMANDS, args[0]) ? [args[0]] : Object.keys(COMMANDS)
   for (const name of wanted) (await COMMANDS[name]()).register(program)

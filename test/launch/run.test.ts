@@ -137,6 +137,8 @@ describe('flags', () => {
     [['run', 'missing.ts'], 'missing.ts does not exist'],
     [['run', '--tool', folder, hello], 'is a folder'],
     [['rnu'], 'run'],
+    [['-n', '4', 'app.ts'], 'tsmpi run -n 4 app.ts'],
+    [['app.ts'], 'tsmpi run app.ts'],
   ])('%j is refused', async (args, cause) => {
     expect(await tsmpi(args)).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(cause) })
   })
