@@ -1,19 +1,29 @@
 // `npm run docs:api` writes docs/api.md. TypeDoc needs the compiler API that TypeScript 7 lacks, so that command
 // fetches it together with TypeScript 6, apart from the project's dependencies.
 
-/** These sections repeat the signature above them, or name classes that users never see. */
-const REDUNDANT = /^#+ (Returns|Inherited from|Implementation of|Overrides|Extended by)\n\n.*\n\n?|^\*\*\*\n\n/gm
+const NOTICE = 'Generated from the declarations by `npm run docs:api`. An editor shows the same text.'
 
-function dropRedundantSections({ renderer }) {
+const REDUNDANT = [
+  // Sections that repeat the signature above them, or name classes that users never see.
+  /^#+ (Returns|Extends|Extended by|Implements|Implementation of|Inherited from|Overrides)\n([^#\n].*\n|\n)*/gm,
+  /^(#+ [GS]et Signature|\*\*\*)\n\n/gm,
+  /<a id="property-[^"]*"><\/a> /g,
+]
+
+function shorten({ renderer }) {
   renderer.on('endPage', (page) => {
-    const notice = 'Generated from the declarations by `npm run docs:api`. An editor shows the same text.'
-    page.contents = page.contents.replace(REDUNDANT, '').replace('\n', `\n\n${notice}\n`)
+    const text = REDUNDANT.reduce((rest, pattern) => rest.replace(pattern, ''), page.contents)
+    // A union's members each get a line.
+    page.contents = text
+      .replace(/ ?\n +\| /g, ' | ')
+      .replace(/([:=]) \| /g, '$1 ')
+      .replace('\n', `\n\n${NOTICE}\n`)
   })
 }
 
 export default {
   entryPoints: ['../src/index.ts'],
-  plugin: ['typedoc-plugin-markdown', dropRedundantSections],
+  plugin: ['typedoc-plugin-markdown', shorten],
   out: '../docs',
   entryFileName: 'api',
   cleanOutputDir: false,
@@ -21,7 +31,7 @@ export default {
   name: 'API reference',
   readme: 'none',
   groupOrder: ['Functions', 'Variables', 'Classes', '*'],
-  sort: ['kind', 'source-order'],
+  sort: ['kind', 'alphabetical'],
   excludeInternal: true,
   excludeExternals: true,
   disableSources: true,

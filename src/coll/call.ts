@@ -27,6 +27,7 @@ export const COLLECTIVES = [
   'neighborAlltoallw',
 ] as const
 
+/** A collective's name, as its blocking method spells it. */
 export type Collective = (typeof COLLECTIVES)[number]
 
 export type { Partition }

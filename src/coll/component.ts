@@ -56,6 +56,7 @@ export function scheduleOf(choice: Choice, call: Call, rank: number, size: numbe
  */
 export type Chooser = (call: Call, beneath: (call: Call) => Choice) => Choice
 
+/** A way to carry out collectives, for `registerCollComponent`. */
 export interface CollComponent extends Component {
   /** Whether it is also asked about intercommunicators. */
   readonly intergroup?: boolean

@@ -208,14 +208,23 @@ export const REAL_TYPES: readonly Datatype[] = ELEMENTS.map((_, kind) => new Dat
 
 /** Bytes, which match any type on the other side. */
 export const UINT8: Datatype = REAL_TYPES[0]
+/** An element of an `Int8Array`. */
 export const INT8: Datatype = REAL_TYPES[1]
+/** An element of a `Uint16Array`. */
 export const UINT16: Datatype = REAL_TYPES[2]
+/** An element of an `Int16Array`. */
 export const INT16: Datatype = REAL_TYPES[3]
+/** An element of a `Uint32Array`. */
 export const UINT32: Datatype = REAL_TYPES[4]
+/** An element of an `Int32Array`. */
 export const INT32: Datatype = REAL_TYPES[5]
+/** An element of a `BigUint64Array`. */
 export const UINT64: Datatype = REAL_TYPES[6]
+/** An element of a `BigInt64Array`. */
 export const INT64: Datatype = REAL_TYPES[7]
+/** An element of a `Float32Array`. */
 export const FLOAT32: Datatype = REAL_TYPES[8]
+/** An element of a `Float64Array`. */
 export const FLOAT64: Datatype = REAL_TYPES[9]
 /** A real and an imaginary part, interleaved in a `Float32Array`. */
 export const COMPLEX64: Datatype = new Datatype(TypeMap.basic(FLOAT32.map.sequence.kind, 'complex'))

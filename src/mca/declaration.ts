@@ -4,6 +4,7 @@ import { InputError, quote, type Warn } from './input.ts'
 import { nearest } from './nearest.ts'
 import type { Settings } from './settings.ts'
 
+/** A setting's value. An enum's is its name. */
 export type SettingValue = number | boolean | string
 
 interface Common<T> {

@@ -15,7 +15,11 @@ import { type ArrayType, allocateArray, exposeArray, type MpiWindow } from './wi
 
 export interface Communicator extends DeferredCollectives {}
 
-/** A group of ranks that exchange messages, apart from those of every other communicator (MPI 4.1, chapter 7). */
+/**
+ * A group of ranks that exchange messages, apart from those of every other communicator (MPI 4.1, chapter 7). Each
+ * collective has two more forms that take its arguments and give a request: nonblocking, as `iallreduce`, and
+ * persistent, as `allreduceInit`.
+ */
 // biome-ignore lint/suspicious/noUnsafeDeclarationMerging: collectives.ts defines the merged methods
 export class Communicator extends Topologies {
   /** The same kinds of call, for any JavaScript value. */
@@ -184,6 +188,7 @@ export class Communicator extends Topologies {
     context.free()
   }
 
+  /** Frees it, if that has not been done, at the end of a `using` block. Collective. */
   [Symbol.dispose](): void {
     if (!this.freed) this.free()
   }

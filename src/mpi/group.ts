@@ -3,6 +3,7 @@ import { checkRank } from './checks.ts'
 
 /** An ordered set of ranks (MPI 4.1, section 7.3). All its calls are local. */
 export class Group {
+  /** How many members it has. */
   readonly size: number
   /** This rank's place in it, or `undefined` if it is no member. */
   readonly rank: number | undefined

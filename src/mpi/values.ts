@@ -17,6 +17,7 @@ export type ValueOp<T> = Op | ((a: T, b: T) => T)
 /** A literal's type, widened, since a reduction seldom gives its operand back. */
 type Reduced<T> = T extends number ? number : T extends bigint ? bigint : T extends boolean ? boolean : T
 
+/** A value, and the message that it came in. */
 export interface Received<T> {
   readonly value: T
   readonly source: number

@@ -143,6 +143,7 @@ export class SynchronizedWindow<A extends TypedArray> {
     if (lost) this.#checkArray()
   }
 
+  /** Frees it, if that has not been done, at the end of a `using` block. Collective. */
   [Symbol.dispose](): void {
     // An open epoch means that an error is passing, which a collective call could turn into a hang.
     if (!this.#freed && this.epochs.open === undefined) this.free()

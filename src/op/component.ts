@@ -12,6 +12,7 @@ export interface OpPair {
 /** Carries out one call of a reduction. */
 export type Reduce = (operands: Operands) => void
 
+/** What a component offers for one operation on one type. */
 export interface OpOffer {
   /** Smaller calls go past this component at no cost. 0 by default. */
   readonly minBytes?: number

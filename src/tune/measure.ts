@@ -6,6 +6,7 @@ import { type HostProperties, type Properties, propertiesOf } from './properties
 import { median } from './statistics.ts'
 import { type Effort, race } from './stopwatch.ts'
 
+/** How fast one call was. */
 export interface Speed {
   /** Seconds for one message or call. */
   readonly latency: number
@@ -27,6 +28,7 @@ export interface Measurement {
   readonly overlap: number | 'unknown'
 }
 
+/** What `measure` gives. */
 export interface Measurements {
   readonly properties: Properties
   readonly table: readonly Measurement[]

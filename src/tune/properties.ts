@@ -7,6 +7,7 @@ import type { Communicator } from '../mpi/communicator.ts'
 import { processorName } from '../mpi/world.ts'
 import { openClDevices } from '../op/components/opencl/index.ts'
 
+/** One host of the job. */
 export interface HostProperties {
   readonly name: string
   /** The communicator's ranks that run on it. */

@@ -5,6 +5,7 @@ export interface ClassOptions<T, Data> {
   readonly name?: string
   /** With `decode`, for a class whose state is not all in public fields: gives a value that stands for an instance. */
   encode?(instance: T): Data
+  /** Makes an instance from what `encode` gave. */
   decode?(data: Data): T
 }
 

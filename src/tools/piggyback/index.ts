@@ -179,6 +179,8 @@ function checkAgreement({ bytes, collectives = true }: Options, chosen: Piggybac
  * ```ts
  * piggyback({ bytes: 8, attach: (out) => out.setFloat64(0, wtime()), arrive: (data) => log(data.getFloat64(0)) })
  * ```
+ *
+ * @function
  */
 export const piggyback: (options: PiggybackOptions) => void = addAttachment
 
