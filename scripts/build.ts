@@ -1,77 +1,109 @@
-// Bundles src/ into dist/. One CommonJS bundle starts a rank several times faster than a tree of modules.
+// Bundles src/ into dist/. A few CommonJS bundles start a rank several times faster than a tree of modules.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { build } from 'rolldown'
+import { resolve } from 'node:path'
+import { build, type OutputChunk, type OutputOptions, type Plugin } from 'rolldown'
 import { buildKernels } from './kernels.ts'
+import { suitV8 } from './suit-v8.ts'
 
-/** Each becomes dist/NAME.cjs. Code that several use is in one shared file, so a process has one copy of its state. */
-const ENTRIES = {
+/** Public functions that few programs call. Each is loaded at its first call, so its file must declare no setting. */
+const ON_FIRST_CALL = {
+  createPool: 'src/launch/pool.ts',
+  launch: 'src/launch/launch.ts',
+  measure: 'src/tune/measure.ts',
+  measureOffload: 'src/mpi/measure-offload.ts',
+  piggyback: 'src/tools/piggyback/index.ts',
+}
+
+/** Each becomes dist/NAME.cjs. Code that several use is in one shared file, so a rank has one copy of its state. */
+const IN_RANKS = {
   library: 'src/index.ts',
   native: 'src/engine/native/engine.ts',
-  cli: 'src/cli/main.ts',
   laboratory: 'src/tune/laboratory.ts',
-  host: 'src/launch/host.ts',
   'native-rank': 'src/launch/native-rank.ts',
+  'thread-rank': 'src/launch/thread-rank.ts',
+  ...ON_FIRST_CALL,
+}
+
+/** These are bundled apart, since they share no state with a rank and need little of its runtime. */
+const AROUND_RANKS = {
+  cli: 'src/cli/main.ts',
+  host: 'src/launch/host.ts',
   'recording-writer': 'src/cli/recording-writer.ts',
   watchdog: 'src/launch/watchdog.ts',
-  'thread-rank': 'src/launch/thread-rank.ts',
   translator: 'src/launch/typescript/translator.ts',
   hooks: 'src/launch/typescript/hooks.ts',
+  'runtime.rank': 'src/launch/cached-runtime.ts',
 }
 
+const INDEX = resolve(IN_RANKS.library)
+const WORLD = resolve('src/mpi/world.ts')
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
 
-/**
- * One chunk reaches another's exports through getters, which keeps V8 from inlining across them. No export is ever
- * reassigned, so each chunk reads those that it uses once, into constants.
- */
-function bindImportsOnce(code: string): string {
-  let bound = code
-  for (const [line, chunk] of code.matchAll(/^const (require_[\w$]+) = require\(.*\);$/gm)) {
-    const use = new RegExp(`(?<![\\w$])${chunk.replaceAll('$', '\\$')}\\.([\\w$]+)`, 'g')
-    const names = new Set([...code.matchAll(use)].map(([, name]) => name))
-    const constants = [...names].map((name) => `const ${chunk}$${name} = ${chunk}.${name};`)
-    bound = bound.replace(use, (_, name) => `${chunk}$${name}`).replace(line, () => [line, ...constants].join(' '))
-  }
-  return bound
+const onFirstCall: Plugin = {
+  name: 'on-first-call',
+  resolveId(source, importer) {
+    const found = Object.entries(ON_FIRST_CALL).find(([, file]) => resolve(file) === resolve('src', source))
+    return importer === INDEX && found ? `\0later:${found[0]}` : null
+  },
+  load(id) {
+    const [, name] = id.split('\0later:')
+    return name && `export function ${name}(...args) { return require('./${name}.cjs').${name}(...args) }`
+  },
 }
 
-/** V8 inlines `new` only for a class that is a constant, and keeps a source at one byte a character only if it can. */
-function suitV8(code: string): string {
-  return bindImportsOnce(code)
-    .replace(/^var (?=[\w$]+ = class\b)/gm, 'const ')
-    .replace(/[\u0100-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+type Graph = { getModuleInfo(id: string): { importers: string[]; importedIds: string[] } | null }
+
+function reaches(graph: Graph, from: string, through: 'importers' | 'importedIds', to: string): boolean {
+  const seen = new Set([from])
+  for (const id of seen) for (const next of graph.getModuleInfo(id)?.[through] ?? []) seen.add(next)
+  return seen.has(to)
+}
+
+/** The runtime is all of the library that can load before an engine starts, as the native one's bundle needs it to. */
+function chunkOf(id: string, graph: Graph): string | null {
+  if (id === INDEX || !reaches(graph, id, 'importers', INDEX)) return null
+  return reaches(graph, id, 'importedIds', WORLD) ? 'world' : 'runtime'
+}
+
+async function bundle(input: Record<string, string>, output: OutputOptions): Promise<OutputChunk[]> {
+  const built = await build({
+    input,
+    platform: 'node',
+    preserveEntrySignatures: 'allow-extension',
+    makeAbsoluteExternalsRelative: false,
+    plugins: [onFirstCall, { name: 'suit-v8', renderChunk: suitV8 }],
+    external: (id) =>
+      id.endsWith('.cjs') || Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
+    output: { dir: 'dist', format: 'cjs', strict: true, comments: false, entryFileNames: '[name].cjs', ...output },
+  })
+  return built.output.filter((file) => file.type === 'chunk')
+}
+
+/** An ES module with the named exports of a CommonJS one, which spares Node a search of its text for them. */
+function writeFacade(file: string, names: string[], value: string): void {
+  const require = "import { createRequire } from 'node:module'\nconst require = createRequire(import.meta.url)"
+  writeFileSync(file, `${require}\nexport const { ${names.join(', ')} } = ${value}\n`)
 }
 
 rmSync('dist', { recursive: true, force: true })
-const { output } = await build({
-  input: ENTRIES,
-  platform: 'node',
-  plugins: [{ name: 'suit-v8', renderChunk: suitV8 }],
-  external: (id) => Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
-  output: {
-    dir: 'dist',
-    format: 'cjs',
-    strict: true,
-    comments: false,
-    entryFileNames: '[name].cjs',
-    chunkFileNames: '[name].cjs',
-  },
+const chunks = await bundle(IN_RANKS, {
+  chunkFileNames: '[name].rank.cjs',
+  codeSplitting: { groups: [{ name: chunkOf, debugName: 'library' }], includeDependenciesRecursively: false },
 })
+const [library, runtime] = ['library', 'runtime'].map(
+  (name) => chunks.find((each) => each.name === name) as OutputChunk,
+)
+
+// The cache's loader takes the runtime's place among the chunks.
+if (runtime.code.includes(' import(')) throw new Error('Code from a cache cannot import(). Keep it out of the runtime.')
+writeFileSync('dist/runtime.js', `(function (exports, require, __filename, __dirname) {${runtime.code}\n})\n`)
+await bundle(AROUND_RANKS, { chunkFileNames: '[name].job.cjs' })
 chmodSync('dist/cli.cjs', 0o755)
 
 // Whichever copy of the package loads first serves the whole rank, however the others are imported.
-const names = output.flatMap((chunk) => (chunk.type === 'chunk' && chunk.name === 'library' ? chunk.exports : []))
-const runtime = "globalThis[Symbol.for('tsmpi')] ??="
-writeFileSync('dist/index.cjs', `module.exports = ${runtime} require('./library.cjs')\n`)
-writeFileSync(
-  'dist/index.mjs',
-  `import { createRequire } from 'node:module'
-export const { ${names.join(', ')} } = ${runtime} createRequire(import.meta.url)('./library.cjs')\n`,
-)
-writeFileSync(
-  'dist/hooks.mjs',
-  `import { createRequire } from 'node:module'
-export const { resolve, load } = createRequire(import.meta.url)('./hooks.cjs')\n`,
-)
+const firstCopy = "globalThis[Symbol.for('tsmpi')] ??= require('./library.cjs')"
+writeFileSync('dist/index.cjs', `module.exports = ${firstCopy}\n`)
+writeFacade('dist/index.mjs', library.exports, firstCopy)
+writeFacade('dist/hooks.mjs', ['resolve', 'load'], "require('./hooks.cjs')")
 
 await buildKernels('dist/simd.wasm')
