@@ -165,6 +165,8 @@ async function compare(): Promise<void> {
   const { tuneSeconds, results } = state
   if (performance.now() < deadline) await sweep(model, results, save)
 
+  if (results.length === 0) return console.log(`tuning: ${tuneSeconds.toFixed(1)} s (run again to sweep)`)
+
   const sweepSeconds = stride * results.reduce((sum, each) => sum + each.sweepSeconds, 0)
   const overDefault = results.map((each) => each.overDefault)
   const cells = cellsOf(model).length

@@ -159,6 +159,8 @@ test('between hosts, the model knows both links and fits only its own library', 
     [2, 1],
   ])
   expect(settings).toHaveProperty('coll_native_has_fast_barrier')
+  const bench = await hosts.run(first, process.execPath, [CLI, 'bench', ...job, '--sizes', '8'])
+  expect(bench.stdout, bench.stderr).toMatch(/node1 \(2 ranks\), node2 \(2 ranks\).*point-to-point +send +8 B +\d/s)
   if (!second) return
   const refused = await tsmpi(['run', '-n', '2', '--engine', 'native', '--model', model, chosen], { env: second.env })
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringMatching(/measured on .* over Open MPI .*, but/) })
