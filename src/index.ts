@@ -1,4 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+import './tools/recording/settings.ts'
 
 export type { Call, Collective } from './coll/call.ts'
 export type { Choice, Chooser, CollComponent, Runner, Team } from './coll/component.ts'

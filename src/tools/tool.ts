@@ -11,12 +11,12 @@ export const tool: {
 } = { running: false, entry: undefined }
 
 /** Runs a tool's hook, whose calls leave no mark on the program's. */
-export function asTool(hook: () => void): void {
+export function asTool<T>(hook: () => T): T {
   const { running } = tool
   const { call } = current
   tool.running = true
   try {
-    hook()
+    return hook()
   } finally {
     tool.running = running
     current.call = call

@@ -9,6 +9,12 @@ const FLAT_RANKS = 16
 
 export type Combine = (lower: unknown, higher: unknown) => unknown
 
+/** What traces call the way in which `ValueCollective` does each. */
+export function valueAlgorithm(collective: string, size: number): string {
+  if (collective === 'allreduce' || (collective === 'allgather' && size > FLAT_RANKS)) return 'linear_binomial'
+  return collective === 'bcast' ? 'binomial' : collective.endsWith('scan') ? 'chain' : 'linear'
+}
+
 /** One collective on values. Sizes are unknown until the messages arrive, so these are not schedules. */
 export class ValueCollective {
   readonly #channel: Context

@@ -7,7 +7,7 @@ import { BlockingCollectives } from '../../mpi/collectives.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import type { MpiRequest } from '../../mpi/request.ts'
 import { Values } from '../../mpi/values.ts'
-import { isPrivate } from '../tool.ts'
+import { asTool, isPrivate } from '../tool.ts'
 import { wrapMethod } from '../wrap-method.ts'
 import { Carried } from './carried.ts'
 import { checkOutsideHook, riders, Slot, slotBytes } from './riders.ts'
@@ -69,10 +69,7 @@ class Companion {
     const buffers = [this.#sent, this.#received]
     const args = carrier === 'bcast' ? [buffers[destinations.length > 0 ? 0 : 1]] : buffers
     const method = (BlockingCollectives.prototype as unknown as Record<string, Method>)[prefix + carrier + suffix]
-    const { call } = current
-    const result = method.call(this.#comm as never, ...args, this.#root)
-    current.call = call
-    return result
+    return asTool(() => method.call(this.#comm as never, ...args, this.#root))
   }
 
   arrive(): void {

@@ -1,14 +1,56 @@
 import { Collectives } from '../../coll/stack.ts'
+import type { Context, Reader } from '../../engine/engine.ts'
 import { jobSettings } from '../../mca/settings.ts'
+import { engine } from '../../mpi/world.ts'
 import { intercept } from '../intercept.ts'
 import { addAttachment } from '../piggyback/index.ts'
-import { atEnd, toolComm } from '../tool.ts'
+import { atEnd, tool, toolComm } from '../tool.ts'
 import { wrapMethod } from '../wrap-method.ts'
 import { startClock } from './clock.ts'
 import { Head } from './format.ts'
 import { Journal } from './journal.ts'
 import { Recorder } from './recorder.ts'
 import { traceEvents } from './settings.ts'
+
+/** The algorithms and sizes of collectives show only beneath the public calls. */
+function watchCollectives(recorder: Recorder): void {
+  wrapMethod(
+    Collectives.prototype,
+    'prepare',
+    'inner',
+    (prepare) =>
+      function (this: Collectives, call) {
+        const prepared = prepare.call(this, call)
+        if (!tool.running) recorder.prepared(prepared)
+        return prepared
+      },
+  )
+  const contexts: Context = Object.getPrototypeOf(engine.world)
+  const inCollective = (context: Context): boolean => context.fingerprint !== 0 && !tool.running
+  wrapMethod(
+    contexts,
+    'isendValue',
+    'inner',
+    (isendValue) =>
+      function (this: Context, data, dest, tag) {
+        if (inCollective(this)) recorder.movedValue(this, data.bytes)
+        return isendValue.call(this, data, dest, tag)
+      },
+  )
+  wrapMethod(
+    contexts,
+    'irecvValue',
+    'inner',
+    (irecvValue) =>
+      function (this: Context, reader, ...rest) {
+        const counting: Reader = (parcel) => {
+          recorder.movedValue(this, parcel.bytes, parcel.source)
+          reader(parcel)
+        }
+        return irecvValue.call(this, inCollective(this) ? counting : reader, ...rest)
+      },
+  )
+}
 
 /** Starts recording into a folder, which only rank 0 need know. Collective. */
 export function record(wanted: { readonly folder?: string; readonly tracing: boolean }): void {
@@ -34,17 +76,7 @@ export function record(wanted: { readonly folder?: string; readonly tracing: boo
     },
     onComplete: (request) => recorder.completed(request),
   })
-  wrapMethod(
-    Collectives.prototype,
-    'prepare',
-    'inner',
-    (prepare) =>
-      function (this: Collectives, call) {
-        const prepared = prepare.call(this, call)
-        recorder.prepared(prepared)
-        return prepared
-      },
-  )
+  watchCollectives(recorder)
   atEnd(() => {
     journal.words[Head.ENDED] = recorder.now()
   }, 'first')

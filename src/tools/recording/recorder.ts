@@ -1,7 +1,9 @@
 // The tool behind --profile and --trace. Each message carries the time at which its call started, and a call that
 // receives has waited until the latest of those.
 import type { Prepared } from '../../coll/stack.ts'
+import type { Context } from '../../engine/engine.ts'
 import { MpiRequest } from '../../mpi/request.ts'
+import { valueAlgorithm } from '../../values/collectives.ts'
 import type { InterceptedCall } from '../calls.ts'
 import { originOf } from '../intercept.ts'
 import type { PiggybackMessage } from '../piggyback/riders.ts'
@@ -117,14 +119,13 @@ export class Recorder {
     }
   }
 
-  /** The first in a call is the program's; a second carries the attachments. */
   prepared(prepared: Prepared): void {
-    if (this.#site === undefined || this.#prepared !== undefined) return
+    if (this.#site === undefined) return
     this.#prepared = prepared
-    this.#nameAlgorithm(prepared)
+    this.#nameAlgorithm(prepared.choice)
   }
 
-  #nameAlgorithm({ choice }: Prepared): void {
+  #nameAlgorithm(choice: { component: string; algorithm: string }): void {
     if (this.#journal.tracing)
       this.#words[Event.ALGORITHM] = this.#journal.label(`${choice.component} ${choice.algorithm}`)
   }
@@ -140,7 +141,7 @@ export class Recorder {
       const prepared = this.#origins.get(request)?.prepared
       if (prepared === undefined) continue
       this.#countCollective(prepared, originOf(request))
-      this.#nameAlgorithm(prepared)
+      this.#nameAlgorithm(prepared.choice)
     }
   }
 
@@ -153,6 +154,15 @@ export class Recorder {
       if (!comm.isInter && peer === comm.rank) continue
       this.#journal.countTraffic(comm.context.peers[peer], Peer.COLLECTED, shareOf(prepared, peer, contributors.length))
     }
+  }
+
+  /** A message of a collective on values, which has no buffers to tell its sizes. Without a source, it is sent. */
+  movedValue({ members }: Context, bytes: number, source?: number): void {
+    if (this.#site === undefined) return
+    const algorithm = valueAlgorithm(this.#site.call.slice('values.'.length), members.length)
+    this.#nameAlgorithm({ component: 'values', algorithm })
+    this.#words[source === undefined ? Event.SENT : Event.RECEIVED] += bytes
+    if (source !== undefined) this.#journal.countTraffic(members[source], Peer.COLLECTED, bytes)
   }
 
   #countAccess(call: WindowCall): void {
