@@ -1,7 +1,7 @@
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { tsmpi } from '../harness/contestants.ts'
 import type { Family } from '../harness/installations.ts'
-import { OUT } from '../harness/paths.ts'
 import { type Cell, type Contestant, KiB, MiB, type Suite, type Timer } from '../harness/suite.ts'
 import { applicationWorks } from '../works/applications.ts'
 import { coreWorks } from '../works/core.ts'
@@ -46,7 +46,7 @@ async function addedMicroseconds(method: string, native?: Family): Promise<numbe
   return (1e6 * added.sort((a, b) => a - b)[7]) / (2 * ROUND_TRIPS)
 }
 
-const TRACE = ['--trace', join(OUT, 'trace.json')]
+const TRACE = ['--trace', join(tmpdir(), 'tsmpi-bench-trace.json')]
 
 export default {
   title: 'Tools: an attachment of 8 bytes, a profile and a trace, beside the same job without',
@@ -54,7 +54,7 @@ export default {
   cells: [
     ...methodCells(['header', 'wrap', 'copy', 'message', 'lazy']),
     ...methodCells(['wrap', 'copy', 'message', 'lazy'], 'Open MPI'),
-    stencilCell('--profile', ['--report', join(OUT, 'profile.html')]),
+    stencilCell('--profile', ['--report', join(tmpdir(), 'tsmpi-bench-profile.html')]),
     stencilCell('--trace', TRACE),
     stencilCell('--trace on Open MPI', TRACE, 'Open MPI'),
   ],

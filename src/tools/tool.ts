@@ -23,7 +23,7 @@ export function asTool<T>(hook: () => T): T {
   }
 }
 
-class ToolCommunicator extends Communicator {
+export class ToolCommunicator extends Communicator {
   override derive(...args: Parameters<Communicator['derive']>): Communicator {
     return new ToolCommunicator(super.derive(...args).context, this.collectives.settings)
   }

@@ -1,28 +1,15 @@
 // A carrier stands in for a communicator's context in its point-to-point calls. This base decides when hooks run;
 // each method of piggybacking is a subclass that says only how a slot travels.
-import { Region } from '../../datatype/region.ts'
+import type { Region } from '../../datatype/region.ts'
 import type { Claimed, Context, Engine, Operation, Reader, Receipt } from '../../engine/engine.ts'
 import { COMPLETED } from '../../engine/operation.ts'
 import { current } from '../../errors.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import { complete } from '../../values/transport.ts'
 import { Carried } from './carried.ts'
-import { type PiggybackMessage, Slot } from './riders.ts'
+import { inUse, type PiggybackMessage, Slot } from './riders.ts'
 
 export type Sending = 'send' | 'ssend' | 'isend' | 'issend' | 'value'
-
-/** Blocking calls share their regions, so a hook's own calls would rebind the program's. These keep them meanwhile. */
-const keptData = new Region()
-const keptOther = new Region()
-
-function move(to: Region, from: Region): void {
-  to.slice(from, 0, from.bytes)
-}
-
-function restore(region: Region, kept: Region): void {
-  move(region, kept)
-  kept.release()
-}
 
 export abstract class Carrier {
   readonly engine: Engine
@@ -69,10 +56,10 @@ export abstract class Carrier {
   }
 
   #send(data: Region, peer: number, tag: number, how: Sending): Operation {
-    move(keptData, data)
+    inUse.sending = data
     const message = { comm: this.comm, call: current.call, peer, tag }
-    const slot = this.attach(message, how === 'value' ? undefined : keptData, data.bytes)
-    restore(data, keptData)
+    const slot = this.attach(message, how === 'value' ? undefined : data, data.bytes)
+    inUse.sending = undefined
     const operation = this.depart(slot, data, peer, tag, how)
     if (operation !== COMPLETED) return new Carried(operation, () => slot.release())
     slot.release()
@@ -102,16 +89,14 @@ export abstract class Carrier {
   recv(data: Region, wantedSource: number, wantedTag: number): Receipt {
     const slot = Slot.take()
     const { source, tag, bytes } = this.receive(slot, data, wantedSource, wantedTag)
-    move(keptData, data)
-    this.arrive(slot, { comm: this.comm, call: current.call, peer: source, tag }, keptData, bytes)
-    restore(data, keptData)
+    inUse.receiving = data
+    this.arrive(slot, { comm: this.comm, call: current.call, peer: source, tag }, data, bytes)
     return { source, tag, bytes }
   }
 
   sendrecv(send: Region, dest: number, sendTag: number, recv: Region, source: number, recvTag: number): Receipt {
-    move(keptOther, recv)
+    inUse.receiving = recv
     const sending = this.#send(send, dest, sendTag, 'isend')
-    restore(recv, keptOther)
     const receipt = this.recv(recv, source, recvTag)
     complete(this.context, sending)
     return receipt

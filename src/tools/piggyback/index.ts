@@ -4,14 +4,14 @@ import { checkOptions } from '../../mpi/checks.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import { MpiRequest } from '../../mpi/request.ts'
 import { commSelf, engine, world } from '../../mpi/world.ts'
-import { atEnd, isPrivate, toolComm } from '../tool.ts'
+import { atEnd, isPrivate, ToolCommunicator, toolComm } from '../tool.ts'
 import { wrapMethod } from '../wrap-method.ts'
 import { Carried } from './carried.ts'
 import type { Carrier } from './carrier.ts'
 import { accompanyCollectives } from './collectives.ts'
 import { CopyCarrier, WrapCarrier } from './framed.ts'
 import { HeaderCarrier } from './header.ts'
-import { addRider, checkOutsideHook, type PiggybackMessage, padded, type Rider, riders, slotBytes } from './riders.ts'
+import { addRider, checkOutsideHook, type PiggybackMessage, padded, type Rider, riders, saveRegions, slotBytes } from './riders.ts'
 import { catchUp, LazyCarrier, MessageCarrier } from './second.ts'
 
 const CARRIERS = {
@@ -126,6 +126,10 @@ function install(): void {
         return result
       },
   )
+  wrapMethod(ToolCommunicator.prototype, 'enter', 'inner', (enter) => function (this: Communicator, call) {
+    saveRegions()
+    return enter.call(this, call)
+  })
   accompanyCollectives()
   atEnd(() => catchUp(true), 'first')
 }

@@ -51,6 +51,21 @@ export function checkOutsideHook(): void {
   if (inHook) throw callError('ERR_COMM', 'was called from attach or arrive, which may only use a toolComm().')
 }
 
+/** Blocking calls share their regions, so a hook's own calls would rebind these, which the program's call is using. */
+export const inUse: Record<'sending' | 'receiving', Region | undefined> = { sending: undefined, receiving: undefined }
+let saved: { region: Region; copy: Region }[] | undefined
+
+/** For the start of any call on a tool's communicator. */
+export function saveRegions(): void {
+  if (!inHook || saved !== undefined) return
+  saved = Object.values(inUse).flatMap((region) => (region ? { region, copy: new Region().slice(region, 0, region.bytes) } : []))
+}
+
+function restoreRegions(): void {
+  for (const { region, copy } of saved ?? []) region.slice(copy, 0, copy.bytes)
+  saved = undefined
+}
+
 /** Room for every rider's attachment to one message. */
 export class Slot {
   readonly bytes: Uint8Array = new Uint8Array(new ArrayBuffer(slotBytes()))
@@ -105,8 +120,10 @@ export class Slot {
         if (message.tag < 0 && rider.collectives === false) continue
         if (attaching) rider.attach?.(this.#views[i], message, data, bytes)
         else rider.arrive?.(this.#views[i], message, data, bytes)
+        if (saved !== undefined) restoreRegions()
       }
     } finally {
+      saved = undefined
       inHook = false
       tool.running = running
       current.call = call

@@ -18,6 +18,7 @@ import type { PiggybackMessage, Slot } from './riders.ts'
 
 /** Every library sends this much without waiting for its receive. */
 const EAGER_BYTES = 128
+const SHORT_BYTES = 8192
 
 /** One communicator's receives that have yet to ask for their seconds. */
 class Turns {
@@ -128,8 +129,12 @@ export class MessageCarrier extends Carrier {
 
   protected depart(slot: Slot, data: Region, dest: number, tag: number, how: Sending): Operation {
     if (how === 'send' || how === 'ssend') {
-      this.#sendSecond(slot, dest, tag, false)
-      return this.transmit(data, dest, tag, how)
+      // A second that overtakes short data would have to be set aside, and one behind long data would come late.
+      const ahead = how === 'ssend' || data.bytes > SHORT_BYTES
+      if (ahead) this.#sendSecond(slot, dest, tag, false)
+      this.transmit(data, dest, tag, how)
+      if (!ahead) this.#sendSecond(slot, dest, tag, false)
+      return COMPLETED
     }
     const first = this.transmit(data, dest, tag, how)
     const cancellable = first !== COMPLETED && (engine.sharesMemory || dest === this.comm.rank)

@@ -8,11 +8,12 @@ import { tool } from '../tool.ts'
 import { MAX_SITES, Site } from './format.ts'
 import type { Journal } from './journal.ts'
 
-const TRUSTED_AFTER = 256
-/** A prime, so that samples do not keep step with a loop. */
-const SAMPLED_EVERY = 61
+const TRUSTED_AFTER = 128
+/** The calls between two samples are at most this share of those before. */
+const GAP = 1 / 20
 const GUESSES_PER_SITE = 512
-const FRAMES_READ = 4
+/** A function such as `waitAll` has one frame of ours. */
+const FRAMES_READ = 2
 const OWN_FOLDER = import.meta.dirname
 
 export interface CallSite {
@@ -21,8 +22,8 @@ export interface CallSite {
   readonly place: string
   /** Where its counters start. */
   readonly word: number
-  /** For each kind of call that has followed it. `seen` is negative for a guess that has failed. */
-  readonly next: Map<number, { site: CallSite; seen: number }>
+  /** For each kind of call that has followed it. The stack is read again when `seen` reaches `sampleAt`. */
+  readonly next: Map<number, { site: CallSite; seen: number; sampleAt: number }>
 }
 
 function pathOf(file: string): string {
@@ -76,15 +77,16 @@ export class CallSites {
     const guesses = this.#previous?.next
     const kind = this.#kindOf(call)
     const guess = guesses?.get(kind)
-    if (guess !== undefined && ++guess.seen > TRUSTED_AFTER && guess.seen % SAMPLED_EVERY !== 0) {
+    if (guess !== undefined && ++guess.seen < guess.sampleAt) {
       this.#journal.words[guess.site.word + Site.INFERRED]++
       this.#previous = guess.site
       return guess.site
     }
     const site = this.#read(call.name)
     if (guess === undefined) {
-      if (guesses !== undefined && guesses.size < GUESSES_PER_SITE) guesses.set(kind, { site, seen: 0 })
-    } else if (guess.site !== site) guess.seen = Number.NEGATIVE_INFINITY
+      if (guesses !== undefined && guesses.size < GUESSES_PER_SITE) guesses.set(kind, { site, seen: 0, sampleAt: 0 })
+    } else if (guess.site !== site) guess.seen = guess.sampleAt = Number.NEGATIVE_INFINITY
+    else if (guess.seen >= TRUSTED_AFTER) guess.sampleAt = guess.seen * (1 + GAP)
     this.#previous = site
     return site
   }
