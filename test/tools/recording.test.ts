@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { inChromium } from '../support/chromium.ts'
 import { MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
-import { CLI, printed, ROOT, run, scratchProject, outcomeOf, start, tsmpi } from '../support/jobs.ts'
+import { CLI, outcomeOf, printed, ROOT, run, scratchProject, start, tsmpi } from '../support/jobs.ts'
 
 const { folder: cwd, file, program } = scratchProject()
 const PAUSE = 'const pause = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)'
@@ -143,7 +143,8 @@ test('a job that is interrupted while it computes, or killed outright, leaves it
   expect((await outcome).status).toBe(130)
   const killed = program("world.barrier()\nprocess.kill(process.pid, 'SIGKILL')")
   expect((await tsmpi(['run', '-n', '1', '--trace', 'killed.json', killed], { cwd })).status).toBe(137)
-  for (const name of ['interrupted.json', 'killed.json']) expect(readTrace(name).slices).toMatchObject([{ name: 'barrier' }])
+  for (const name of ['interrupted.json', 'killed.json'])
+    expect(readTrace(name).slices).toMatchObject([{ name: 'barrier' }])
 })
 
 test('a long job keeps the end of its trace, and its profile counts every call at its site', async () => {
@@ -169,16 +170,21 @@ test('a long job keeps the end of its trace, and its profile counts every call a
 
 test('the report draws its charts in Chromium, and names stay text', async (context) => {
   const name = '<img src=x onerror=alert(1)> & "é".mjs'
-  const odd = file(name, `import { world } from 'tsmpi'
+  const odd = file(
+    name,
+    `import { world } from 'tsmpi'
     world.name = '"</script>'
     world.sendrecvReplace(new Int32Array(256), (world.rank + 1) % 3, (world.rank + 2) % 3)
-    world.bcast(new Int32Array(1))`)
+    world.bcast(new Int32Array(1))`,
+  )
   const { status } = await tsmpi(['run', '-n', '3', '--report', 'report.html', '--trace', 'odd.json', odd], { cwd })
   expect(status).toBe(0)
   expect(readTrace('odd.json').slices[0].args).toMatchObject({ comm: '"</script>', site: `${name}:3:11` })
   expect(readFileSync(join(cwd, 'report.html'), 'utf8')).not.toMatch(/<img|<script|(src|href)="http/)
   const { headings, charts, text } = await inChromium(context, join(cwd, 'report.html'))
-  expect(headings).toEqual(expect.arrayContaining([`Profile of ${name}`, 'Imbalance', 'Costliest call sites', 'Traffic matrix']))
+  expect(headings).toEqual(
+    expect.arrayContaining([`Profile of ${name}`, 'Imbalance', 'Costliest call sites', 'Traffic matrix']),
+  )
   expect(charts).toBe(3)
   expect(text).toContain(`sendrecvReplace at ${name}:3:11`)
   expect(text).toContain('2 → 0: 1 KiB')
@@ -195,17 +201,23 @@ describe('the example tools', () => {
   const under = (tool, body) => tsmpi(['run', '-n', '3', '--tool', join(ROOT, 'examples', tool), program(body)])
 
   test('vector clocks follow a chain of messages', async () => {
-    const { stdout } = await under('vector-clocks.ts', `if (world.rank > 0) world.values.recv()
-      if (world.rank < 2) world.values.send(0, world.rank + 1)`)
+    const { stdout } = await under(
+      'vector-clocks.ts',
+      `if (world.rank > 0) world.values.recv()
+      if (world.rank < 2) world.values.send(0, world.rank + 1)`,
+    )
     expect(stdout).toBe('rank 0: [1, 0, 0]\nrank 1: [1, 2, 0]\nrank 2: [1, 2, 1]\n')
   })
 
   test('the sender that sleeps is found', async () => {
-    const { stdout } = await under('late-senders.ts', `${PAUSE}
+    const { stdout } = await under(
+      'late-senders.ts',
+      `${PAUSE}
       world.barrier()
       if (world.rank === 2) pause(500)
       if (world.rank > 0) world.values.send(0, 0)
-      else world.values.recv(1), world.values.recv(2)`)
+      else world.values.recv(1), world.values.recv(2)`,
+    )
     expect(stdout).toMatch(/^rank 2 kept others waiting for \d/)
   })
 })

@@ -11,7 +11,16 @@ import type { Carrier } from './carrier.ts'
 import { accompanyCollectives } from './collectives.ts'
 import { CopyCarrier, WrapCarrier } from './framed.ts'
 import { HeaderCarrier } from './header.ts'
-import { addRider, checkOutsideHook, type PiggybackMessage, padded, type Rider, riders, saveRegions, slotBytes } from './riders.ts'
+import {
+  addRider,
+  checkOutsideHook,
+  type PiggybackMessage,
+  padded,
+  type Rider,
+  riders,
+  saveRegions,
+  slotBytes,
+} from './riders.ts'
 import { catchUp, LazyCarrier, MessageCarrier } from './second.ts'
 
 const CARRIERS = {
@@ -126,10 +135,16 @@ function install(): void {
         return result
       },
   )
-  wrapMethod(ToolCommunicator.prototype, 'enter', 'inner', (enter) => function (this: Communicator, call) {
-    saveRegions()
-    return enter.call(this, call)
-  })
+  wrapMethod(
+    ToolCommunicator.prototype,
+    'enter',
+    'inner',
+    (enter) =>
+      function (this: Communicator, call) {
+        saveRegions()
+        return enter.call(this, call)
+      },
+  )
   accompanyCollectives()
   atEnd(() => catchUp(true), 'first')
 }

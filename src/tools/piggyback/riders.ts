@@ -58,7 +58,9 @@ let saved: { region: Region; copy: Region }[] | undefined
 /** For the start of any call on a tool's communicator. */
 export function saveRegions(): void {
   if (!inHook || saved !== undefined) return
-  saved = Object.values(inUse).flatMap((region) => (region ? { region, copy: new Region().slice(region, 0, region.bytes) } : []))
+  saved = Object.values(inUse).flatMap((region) =>
+    region ? { region, copy: new Region().slice(region, 0, region.bytes) } : [],
+  )
 }
 
 function restoreRegions(): void {
