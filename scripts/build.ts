@@ -35,6 +35,7 @@ const AROUND_RANKS = {
   'runtime.rank': 'src/launch/cached-runtime.ts',
 }
 
+const OUTPUT = { dir: 'dist', format: 'cjs', strict: true, comments: false, entryFileNames: '[name].cjs' } as const
 const INDEX = resolve(IN_RANKS.library)
 const WORLD = resolve('src/mpi/world.ts')
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
@@ -74,7 +75,8 @@ async function bundle(input: Record<string, string>, output: OutputOptions): Pro
     plugins: [onFirstCall, { name: 'suit-v8', renderChunk: suitV8 }],
     external: (id) =>
       id.endsWith('.cjs') || Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
-    output: { dir: 'dist', format: 'cjs', strict: true, comments: false, entryFileNames: '[name].cjs', ...output },
+    // Even the default minifier would undo suitV8's escapes.
+    output: { ...OUTPUT, minify: false, ...output },
   })
   return built.output.filter((file) => file.type === 'chunk')
 }

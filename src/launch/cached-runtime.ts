@@ -11,10 +11,7 @@ const folder = import.meta.dirname
 const filename = join(folder, 'runtime.js')
 const cacheFile = join(folder, `runtime-${cachedDataVersionTag()}.cache`)
 
-const cachedData = existsSync(cacheFile) ? readFileSync(cacheFile) : undefined
-const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData })
-
-function save(): void {
+function save(script: Script): void {
   const partial = `${cacheFile}-${Math.random()}`
   try {
     accessSync(folder, constants.W_OK)
@@ -25,9 +22,14 @@ function save(): void {
   }
 }
 
-const runtime = {}
-script.runInThisContext()(runtime, createRequire(filename), filename, folder)
-// By then the functions that start an engine have been compiled too.
-if (!cachedData || script.cachedDataRejected) queueMicrotask(save)
+function load(): object {
+  const cachedData = existsSync(cacheFile) ? readFileSync(cacheFile) : undefined
+  const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData })
+  // By then the functions that start an engine have been compiled too.
+  if (!cachedData || script.cachedDataRejected) queueMicrotask(() => save(script))
+  const exported = {}
+  script.runInThisContext()(exported, createRequire(filename), filename, folder)
+  return exported
+}
 
-export default runtime
+export default load()
