@@ -38,9 +38,11 @@ export function dataOf(count: number, ...key: number[]): Elements {
 /** Lays `count` elements over an array of 3 × `count` + 2, with `k` from 1 to 3; gives where each element lies. */
 type Form = (array: Elements, type: Datatype, count: number, k: number) => [MpiBuffer, (index: number) => number]
 
+const inOrder = (index: number) => index
+
 /** Forms whose items are elements, as `blocks` counts them. */
 const ELEMENTWISE: Record<string, Form> = {
-  plain: (array, _, count) => [array.subarray(0, count), (i) => i],
+  plain: (array, _, count) => [array.subarray(0, count), inOrder],
   view: (array, type, count, k) => [view(array, type, count, k - 1), (i) => i + k - 1],
   strided: (array, type, count, k) => [view(array, type.resized(0, k * type.size), count), (i) => i * k],
   span(array, _, count, k) {
@@ -73,7 +75,7 @@ const TYPED: Record<string, Form> = {
 }
 
 const { zip: _tuples, ...NUMERIC } = TYPED
-const bytes: Form = (array, type, count) => [Buffer.from(array.buffer, array.byteOffset, count * type.size), (i) => i]
+const bytes: Form = (array, type, count) => [Buffer.from(array.buffer, array.byteOffset, count * type.size), inOrder]
 
 export const FORMS = { any: { ...TYPED, bytes }, numeric: NUMERIC, elementwise: ELEMENTWISE }
 
@@ -107,7 +109,9 @@ export class TestBuffer {
 
   /** Says what the library should write there. */
   expect(data: ArrayLike<number>, start = 0): this {
-    for (let i = 0; i < data.length; i++) this.#model[this.#position(start + i)] = this.#type.cast(data[i])
+    const { cast } = this.#type
+    if (this.#position === inOrder && cast === Number) this.#model.set(data, start)
+    else for (let i = 0; i < data.length; i++) this.#model[this.#position(start + i)] = cast(data[i])
     return this
   }
 

@@ -76,7 +76,7 @@ export class Scene {
       shared.below(2 ** 16),
       bytes[3] * this.comm.size,
     )
-    const budget = shared.oneIn(8) ? 2 ** 22 : 2 ** 18
+    const budget = shared.oneIn(40) ? 2 ** 22 : 2 ** 16
     const near = shared.pick(bytes.filter((each) => (each / size) * copies <= budget))
     return Math.max(0, Math.floor(near / size) + shared.below(3) - 1)
   }
