@@ -25,6 +25,8 @@ export const TYPES = [
   [Float64Array, mpi.FLOAT64],
 ].map(([Type, datatype, cast = Number]) => ({ Array: Type, datatype, cast })) as ElementType[]
 
+export const INT32 = TYPES[4]
+
 /** Numbers from 0 to 100 that any rank can work out from `key`, and that every type holds and sums exactly. */
 export function dataOf(count: number, ...key: number[]): Elements {
   const data = new Float64Array(count)

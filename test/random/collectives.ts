@@ -1,6 +1,6 @@
 import * as mpi from 'tsmpi'
-import { blocks, IN_PLACE, type MpiRequest, Op } from 'tsmpi'
-import { dataOf, type Elements, type ElementType, FORMS, TestBuffer, TYPES } from './buffers.ts'
+import { blocks, IN_PLACE, type MpiRequest, Op, span, zip } from 'tsmpi'
+import { dataOf, type Elements, type ElementType, FORMS, INT32, TestBuffer, TYPES } from './buffers.ts'
 import { hash, range } from './random.ts'
 import type { Link, Scene } from './scene.ts'
 
@@ -76,12 +76,22 @@ const moving: Plan = (scene, name, type, root, inPlace) => {
   }
 }
 
+/** Half of these have a second part, of any type. */
 const broadcasting: Plan = (scene, _, type, root) => {
-  const [salt, count] = [scene.shared.below(), scene.count(type, scene.comm.size)]
+  const { comm, shared, own } = scene
+  const types = shared.oneIn(2) ? [type] : [type, shared.pick(TYPES)]
+  const [salt, count] = [shared.below(), scene.count(type, comm.size)]
   return () => {
-    const data = new TestBuffer(scene.own, type, count)
-    const load = (round: number) => data[scene.comm.rank === root ? 'write' : 'expect'](dataOf(count, salt, round))
-    return { args: [data.buffer, root], buffers: [data], load }
+    const parts = types.map((each) => new TestBuffer(own, each, count, types[1] ? FORMS.numeric : FORMS.any))
+    function load(round: number) {
+      for (const [i, part] of parts.entries())
+        part[comm.rank === root ? 'write' : 'expect'](dataOf(count, salt, round, i))
+    }
+    return {
+      args: [types[1] ? span(...parts.map(({ buffer }) => buffer)) : parts[0].buffer, root],
+      buffers: parts,
+      load,
+    }
   }
 }
 
@@ -142,6 +152,26 @@ const reducing: Plan = (scene, name, type, root, inPlace) => {
   }
 }
 
+/** An allreduce of pairs, whose two parts mostly differ in width. */
+const locating: Plan = (scene, _, type) => {
+  const { rank, size } = scene.comm
+  const [salt, count] = [scene.shared.below(), scene.count(type, size * size)]
+  scene.note(`MAXLOC of ${count}`)
+  return () => {
+    const buffers = [type, INT32, type, INT32].map((each) => new TestBuffer(scene.own, each, count, FORMS.elementwise))
+    const [values, indices, maxima, places] = buffers
+    function load(round: number) {
+      const inputs = range(size).map((source) => dataOf(count, salt, round, source))
+      const best = inputs.reduce((a, b) => a.map((value, i) => Math.max(value, b[i])))
+      values.write(inputs[rank])
+      indices.write(best.map(() => rank))
+      maxima.expect(best)
+      places.expect(best.map((value, i) => inputs.findIndex((input) => input[i] === value)))
+    }
+    return { args: [zip(values.buffer, indices.buffer), zip(maxima.buffer, places.buffer), mpi.MAXLOC], buffers, load }
+  }
+}
+
 function planned(plan: Plan, names: string): Record<string, Plan> {
   return Object.fromEntries(names.split(' ').map((name) => [name, plan]))
 }
@@ -150,7 +180,8 @@ const COLLECTIVES: Record<string, Plan> = {
   barrier: () => () => ({ args: [], buffers: [], load() {} }),
   bcast: broadcasting,
   ...planned(moving, 'gather gatherv scatter scatterv allgather allgatherv alltoall alltoallv alltoallw'),
-  ...planned(reducing, 'reduce allreduce scan exscan reduceScatter reduceScatterBlock'),
+  ...planned(reducing, 'reduce scan exscan reduceScatter reduceScatterBlock'),
+  allreduce: (scene, ...rest) => (scene.shared.oneIn(3) ? locating : reducing)(scene, ...rest),
 }
 const NEIGHBORLY = planned(
   moving,

@@ -17,8 +17,14 @@ const SETTINGS: Record<string, (number | string)[]> = {
   coll_sm_slice_limit: [1, 64, 1000],
   coll_sm_max_ranks: [2, 4, 32],
   coll: ['^sm', '^native', '^sm,native,tuned'],
+  coll_sync_barrier_before: [0, 0, 3],
   op: ['^simd'],
 }
+
+/** How many algorithms there are to force, which a quarter of all jobs do. */
+// biome-ignore format: a short table
+const ALGORITHMS = { allgather: 8, allgatherv: 6, allreduce: 7, alltoall: 5, alltoallv: 2, barrier: 6, bcast: 9, exscan: 2,
+  gather: 3, reduce: 8, reduce_scatter: 4, reduce_scatter_block: 4, scan: 2, scatter: 3 }
 
 const PROGRAMS_IN_A_JOB = 1000
 const SECONDS_FOR_A_PROGRAM = 50
@@ -59,6 +65,9 @@ export async function runJob(
   const ranks = mpi ? Math.min(size, 4) : size
   const varied = Object.entries(SETTINGS).filter(() => random.oneIn(2))
   const mca = Object.fromEntries(varied.map(([name, values]) => [name, random.pick(values)]))
+  for (const [name, count] of random.oneIn(4) ? Object.entries(ALGORITHMS) : []) {
+    mca[`coll_tuned_${name}_algorithm`] = 1 + random.below(count)
+  }
   const logs = mkdtempSync(join(tmpdir(), 'tsmpi-random-'))
   const data = { logs, firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
   const signal = AbortSignal.timeout((data.seconds + SECONDS_FOR_A_PROGRAM) * 1000)

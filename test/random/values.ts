@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { SUM } from 'tsmpi'
-import { dataOf, TYPES } from './buffers.ts'
+import { dataOf, INT32 } from './buffers.ts'
 import { Random, range } from './random.ts'
 import type { Scene } from './scene.ts'
 
@@ -21,7 +21,7 @@ export function valueFor(count: number, ...key: number[]): unknown {
 export function valuesCollective(scene: Scene): void {
   const { values, rank, size } = scene.comm
   const [salt, root] = [scene.shared.below(), scene.shared.below(size)]
-  const count = scene.count(TYPES[4], 4 * size * size)
+  const count = scene.count(INT32, 4 * size * size)
   const from = (source: number, dest = 0) => valueFor(count, salt, source, dest)
   const ranks = range(size)
   const below = (end: number) => (end === 0 ? undefined : range(end).map((source) => from(source)))

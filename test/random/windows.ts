@@ -1,6 +1,6 @@
 // A window has a slot for each origin, and a last one into which all of them accumulate.
 import assert from 'node:assert/strict'
-import { MAX, type MpiWindow, NO_OP, REPLACE, SUM } from 'tsmpi'
+import { Datatype, MAX, type MpiWindow, NO_OP, REPLACE, SUM, type TargetLayout } from 'tsmpi'
 import { dataOf, type Elements, FORMS, TestBuffer, TYPES } from './buffers.ts'
 import { range } from './random.ts'
 import type { Scene } from './scene.ts'
@@ -11,6 +11,9 @@ type Window = MpiWindow<Elements>
 interface Origin {
   window: Window
   at: [target: number, offset: number]
+  /** The same slot for buffers, which half of the accesses go through backwards. */
+  from: [target: number, offset: number]
+  layout: TargetLayout | undefined
   locked: boolean
   given(): TestBuffer['buffer']
   fetched(): TestBuffer['buffer']
@@ -20,14 +23,14 @@ interface Origin {
 
 /** Each access, and what it makes of element `i` of its slot. */
 const ACCESSES: Record<string, [(origin: Origin) => void, (old: number, given: number, i: number) => number]> = {
-  put: [(o) => o.window[o.locked ? 'rput' : 'put'](o.given(), ...o.at)?.wait(), (_, given) => given],
-  get: [(o) => o.window[o.locked ? 'rget' : 'get'](o.fetched(), ...o.at)?.wait(), (old) => old],
+  put: [(o) => o.window[o.locked ? 'rput' : 'put'](o.given(), ...o.from, o.layout)?.wait(), (_, given) => given],
+  get: [(o) => o.window[o.locked ? 'rget' : 'get'](o.fetched(), ...o.from, o.layout)?.wait(), (old) => old],
   max: [
-    (o) => o.window[o.locked ? 'raccumulate' : 'accumulate'](o.given(), ...o.at, MAX)?.wait(),
+    (o) => o.window[o.locked ? 'raccumulate' : 'accumulate'](o.given(), ...o.from, MAX, o.layout)?.wait(),
     (a, b) => Math.max(a, b),
   ],
-  swap: [(o) => o.window.getAccumulate(o.given(), o.fetched(), ...o.at, REPLACE), (_, given) => given],
-  peek: [(o) => o.window.getAccumulate(null, o.fetched(), ...o.at, NO_OP), (old) => old],
+  swap: [(o) => o.window.getAccumulate(o.given(), o.fetched(), ...o.from, REPLACE, o.layout), (_, given) => given],
+  peek: [(o) => o.window.getAccumulate(null, o.fetched(), ...o.from, NO_OP, o.layout), (old) => old],
   fetchAndOp: [
     (o) => assert.equal(o.window.fetchAndOp(o.operand, ...o.at, REPLACE), o.old),
     (old, given, i) => (i === 0 ? given : old),
@@ -98,14 +101,17 @@ export function oneSided(scene: Scene): void {
       const addend = data.map((value) => value & 1)
       if (adds) for (let i = 0; i < slot; i++) models[target][size * slot + i] += addend[i]
       if (origin !== rank) continue
-      const given = () => buffer().write(data).buffer
-      const fetched = () => results[results.push(buffer().expect(old)) - 1].buffer
+      const layout = own.oneIn(2) ? { datatype: Datatype.vector(slot, 1, -1, type.datatype) } : undefined
+      const from: Origin['from'] = [target, origin * slot + (layout ? slot - 1 : 0)]
+      const ordered = (elements: Elements) => (layout ? elements.toReversed() : elements)
+      const given = () => buffer().write(ordered(data)).buffer
+      const fetched = () => results[results.push(buffer().expect(ordered(old))) - 1].buffer
       const scalars = { operand: type.cast(data[0]), old: type.cast(old[0]) }
       accesses.push([
         target,
         (locked) => {
           scene.dawdle()
-          access({ window, at: [target, origin * slot], locked, given, fetched, ...scalars })
+          access({ window, at: [target, origin * slot], from, layout, locked, given, fetched, ...scalars })
           if (adds) window.accumulate(buffer().write(addend).buffer, target, size * slot, SUM)
         },
       ])
