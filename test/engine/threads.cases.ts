@@ -16,6 +16,20 @@ function awaitContents(array, expected) {
 }
 
 export const cases = {
+  'cancelled messages that nobody asks for do not count as a flood'() {
+    const data = new Int32Array(1)
+    for (let i = 0; i < 3000; i++) {
+      const send = commSelf.issend(data, 0, 5)
+      commSelf.iprobe(0, 6)
+      send.cancel()
+      send.wait()
+    }
+    const send = commSelf.isend(data, 0, 6)
+    assert.ok(send.test())
+    commSelf.recv(new Int32Array(1), 0, 6)
+    assert.equal(commSelf.iprobe(), undefined)
+  },
+
   'a long message that reuses the cell of a cancelled one does not overtake a short one'() {
     const [first, second] = [new Int32Array(9000), new Int32Array(9000)]
     const receive = rank === 1 ? world.irecv(first, 0, 1) : undefined

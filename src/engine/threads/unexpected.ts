@@ -13,6 +13,7 @@ import { floodLimit } from './settings.ts'
 
 /** About what V8 spends on a kept message besides its data. */
 const OVERHEAD_BYTES = 512
+const MIN_SWEEP_LINKS = 1024
 const FLOOD_LIMIT = jobSettings.get(floodLimit)
 
 interface Filed {
@@ -22,6 +23,7 @@ interface Filed {
 
 const table = new MatchTable<Filed>()
 let heldBytes = 0
+let sweepAt = MIN_SWEEP_LINKS
 
 function account(message: Message, sign: 1 | -1): void {
   heldBytes += sign * (OVERHEAD_BYTES + (message.cell === NONE ? message.bytes : 0))
@@ -44,6 +46,26 @@ export function fileUnexpected(message: Message): void {
   )
   for (const link of filed.links) table.add(link)
   account(message, 1)
+  if (table.size >= sweepAt) dropCancelled()
+}
+
+function isCancelled({ cell }: Message): boolean {
+  return cell !== NONE && stateOf(cell) === CANCELLED
+}
+
+/** Gives whether the message is still there to be received. */
+function take({ message, links }: Filed): boolean {
+  for (const link of links) table.remove(link)
+  account(message, -1)
+  return message.take()
+}
+
+/** No receive may ever ask for them, and they would pile up until every sender was held back. */
+function dropCancelled(): void {
+  const cancelled = new Set<Filed>()
+  for (const { owner } of table) if (isCancelled(owner.message)) cancelled.add(owner)
+  cancelled.forEach(take)
+  sweepAt = Math.max(MIN_SWEEP_LINKS, 4 * table.size)
 }
 
 /** The oldest message that matches. With `taking`, it is the caller's to receive. */
@@ -51,11 +73,7 @@ export function findUnexpected(context: number, source: number, tag: number, tak
   while (table.size > 0) {
     const filed = table.first(context, source, tag)
     if (filed === undefined) break
-    const { message } = filed
-    if (!taking && (message.cell === NONE || stateOf(message.cell) !== CANCELLED)) return message
-    for (const link of filed.links) table.remove(link)
-    account(message, -1)
-    if (message.take()) return message
+    if ((!taking && !isCancelled(filed.message)) || take(filed)) return filed.message
   }
   return undefined
 }
