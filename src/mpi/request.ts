@@ -102,7 +102,11 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
       this.operation = undefined
       this.#cancelled = operation.cancelled
       this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
-      if (this.#error === undefined) this.#result = work.result(operation)
+      try {
+        if (this.#error === undefined) this.#result = work.result(operation)
+      } catch (error) {
+        this.#error = error
+      }
     }
     return this.#outcome()
   }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { ANY_SOURCE, BXOR, LAND, LOR, MAX, MIN, PROD, SUM, waitAll, world } from 'tsmpi'
+import { ANY_SOURCE, BXOR, LAND, LOR, MAX, MIN, PROD, registerClass, SUM, waitAll, world } from 'tsmpi'
 import { assertFails, assertSameBytes, patterned } from '../support/assertions.ts'
 
 export const ranks = [1, 2, 4, 18]
@@ -99,5 +99,13 @@ export const cases = {
     assert.deepEqual(values.allreduce([rank, [-rank, BigInt(rank)]], MIN), [0, [-(size - 1), 0n]])
     assert.deepEqual(values.allreduce(Int32Array.of(rank, 1), SUM), Int32Array.of(sum, size))
     assertFails('ERR_OP', /Pass a function/, () => values.allreduce('text', SUM))
+  },
+
+  'a request whose value cannot be decoded fails at every wait'() {
+    class Broken {}
+    registerClass(Broken, { encode: () => 0, decode: () => assert.fail('no such thing') })
+    const receive = world.values.irecv(world.rank)
+    world.values.send(new Broken(), world.rank)
+    for (let i = 0; i < 2; i++) assert.throws(() => receive.wait(), /no such thing/)
   },
 }
