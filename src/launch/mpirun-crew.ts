@@ -10,6 +10,7 @@ import type { Crew, Host } from './crew.ts'
 import { FrameReader, type Reply, toFrames, unmark } from './frames.ts'
 import { type Descriptor, writeFully } from './output.ts'
 import { type JobSpec, specToArguments } from './protocol.ts'
+import { isTerminal } from './streams.ts'
 
 /** How long mpirun may take to end its ranks by itself after one has aborted, and then after being told to. */
 const PATIENCE_MILLISECONDS = 3000
@@ -30,7 +31,8 @@ function mpirunArguments({ flavour }: Launcher, spec: JobSpec, env: NodeJS.Proce
     hostfile ? [openMpi ? '--hostfile' : '-f', hostfile] : [],
     openMpi && oversubscribe ? ['--oversubscribe'] : [],
     openMpi ? exported.flatMap((name) => ['-x', name]) : [],
-    [process.execPath, fileURLToPath(new URL('./native-rank.cjs', import.meta.url)), ...specToArguments(spec)],
+    [process.execPath, fileURLToPath(new URL('./native-rank.cjs', import.meta.url))],
+    specToArguments({ ...spec, redirected: !isTerminal(1) }),
   ].flat()
 }
 

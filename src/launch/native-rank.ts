@@ -15,6 +15,7 @@ if (spec.tagOutput) {
   const output = new Output(createOutputMemory(1), (_, descriptor) => rankTag(world.rank, descriptor))
   replaceOutput((descriptor, bytes) => output.write(0, descriptor, bytes, true))
 }
+if (spec.redirected) process.stdout.isTTY = false
 
 runRank(spec, {
   caller,

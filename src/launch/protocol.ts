@@ -21,6 +21,8 @@ export interface JobSpec {
   /** For --profile and --trace. Only rank 0 need know the folder. */
   readonly recording?: { readonly folder?: string; readonly tracing: boolean }
   readonly tagOutput?: boolean
+  /** Whether the job's output goes to no terminal. Open MPI gives its ranks one all the same. */
+  readonly redirected?: boolean
   readonly timeoutSeconds?: number
   readonly host?: string
   readonly hostfile?: string

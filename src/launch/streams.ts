@@ -6,7 +6,7 @@ import type { Descriptor } from './output.ts'
 // Most ranks never need the terminal and socket classes, which take milliseconds to load.
 const load = createRequire(import.meta.url)
 
-function isTerminal(descriptor: number): boolean {
+export function isTerminal(descriptor: number): boolean {
   return fstatSync(descriptor).isCharacterDevice() && load('node:tty').isatty(descriptor)
 }
 

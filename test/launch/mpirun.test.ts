@@ -40,6 +40,12 @@ describe.each(oneOfEachFamily)('$name', (installation) => {
     expect([status, sortedLines(stdout)]).toEqual([0, ['0 2 true yes : -n', '1 2 true yes : -n']])
   })
 
+  test('redirected output has no colours', async () => {
+    const args = ['run', '-n', '1', '--engine', 'native', program('console.log(7)')]
+    const colourful = { ...env, TERM: 'xterm-256color', NO_COLOR: undefined, CI: undefined }
+    expect((await tsmpi(args, { env: colourful })).stdout).toBe('7\n')
+  })
+
   test('tsmpi run is one rank when mpirun starts it', async () => {
     const args = ['-n', '2', process.execPath, CLI, 'run', '--tag-output', '--timeout', '50', '-x', 'GIVEN=yes', hello]
     const { status, stdout } = await run(mpirun, args, { env })
