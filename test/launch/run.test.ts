@@ -37,6 +37,7 @@ describe('programs', () => {
     write('rules/tsconfig.json', '{ /* aliases */ "compilerOptions": { "paths": { "@lib/*": ["./lib/*"] } } }')
     write('rules/lib/index.ts', "export * from './state.js'")
     write('rules/lib/state.ts', 'export const seen: string[] = []\nexport default 7')
+    write('rules/lib/legacy.cjs', 'throw new Error("stale")')
     write('rules/lib/legacy.cts', 'export const legacy: number = 1')
     write('rules/lib/modern.mts', 'export const modern: number = await 2')
     write('rules/data.json', '{ "three": 3 }')
@@ -52,7 +53,7 @@ describe('programs', () => {
         const computed = await import(['./lib', 'index.ts'].join('/'))
         const { modern } = await import('./lib/modern.mjs')
         const { default: seven } = await import(new URL('./lib/state.js', import.meta.url).href)
-        const required = createRequire(import.meta.url)('@lib/legacy.cjs').legacy
+        const required = createRequire(import.meta.url)('@lib/legacy.cts').legacy
         console.log(world.size, seen === again, seen === computed.seen, legacy, required, modern, data.three, seven)
         console.log(import.meta.filename, /main.ts:\\d+/.exec(new Error().stack!)![0])
       }`,

@@ -1,17 +1,28 @@
 // Node's hooks for `import`. Each only returns what the next gives, so they serve as synchronous ones too.
+import { existsSync } from 'node:fs'
 import { isBuiltin, type LoadHook, type ResolveHook } from 'node:module'
-import { dirname } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { dirname, isAbsolute, resolve as resolvePath } from 'node:path'
+import { fileURLToPath, pathToFileURL } from 'node:url'
 import { ask, isTypeScript, type Way } from './questions.ts'
 
 function pathOf(url = ''): string {
   return url.startsWith('file:') ? fileURLToPath(url) : ''
 }
 
+/** The source that most imports name, which comes before any JavaScript once compiled from it. */
+function sourceFile(specifier: string, folder: string): string | undefined {
+  if (!/^\.\.?\//.test(specifier) && !isAbsolute(specifier)) return undefined
+  const file = resolvePath(folder, specifier.replace(/(?:\.([cm]?)[jt]s)?$/, '.$1ts'))
+  return existsSync(file) ? file : undefined
+}
+
 /** A TypeScript file's imports follow TypeScript's rules: `paths`, no ending, or `.js` for `.ts`. */
 export function locate(specifier: string, importer: string, way: Way, conditions: readonly string[] = []): string {
   if (!isTypeScript(importer) || isBuiltin(specifier) || /^data:|^file:.*[?#]/.test(specifier)) return specifier
-  return ask({ way, specifier: pathOf(specifier) || specifier, folder: dirname(importer), conditions }) || specifier
+  const [wanted, folder] = [pathOf(specifier) || specifier, dirname(importer)]
+  const source = sourceFile(wanted, folder)
+  if (source) return way === 'import' ? pathToFileURL(source).href : source
+  return ask({ way, specifier: wanted, folder, conditions }) || specifier
 }
 
 export const resolve: ResolveHook = (specifier, context, next) => {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { BroadcastChannel, parentPort } from 'node:worker_threads'
-import { type BuildFailure, type BuildOptions, build, context, type PluginBuild } from 'esbuild'
+import { type BuildFailure, type BuildOptions, build, type PluginBuild } from 'esbuild'
 import { type Envelope, type Question, type Reply, TRANSLATOR_CHANNEL, type Way } from './questions.ts'
 
 const FOR_THIS_NODE = {
@@ -14,32 +14,19 @@ const FOR_THIS_NODE = {
   logLevel: 'silent',
 } as const satisfies BuildOptions
 
-const resolvers = new Map<string, Promise<PluginBuild>>()
 const answers = new Map<string, Promise<string>>()
 
-/** Keeps what `work` gives, unless it is nothing or fails: a running program may yet write the file. */
-function remember<T>(known: Map<string, Promise<T>>, key: unknown, work: () => Promise<T>): Promise<T> {
-  const text = JSON.stringify(key)
-  const result = known.get(text) ?? work()
-  known.set(text, result)
-  const forget = (): boolean => known.delete(text)
-  result.then((value) => value || forget(), forget)
-  return result
-}
-
-async function newResolver(conditions: readonly string[]): Promise<PluginBuild> {
-  const builds: PluginBuild[] = []
-  const plugins = [{ name: 'resolver', setup: (each: PluginBuild) => void builds.push(each) }]
-  await context({ ...FOR_THIS_NODE, conditions: [...conditions], plugins })
-  return builds[0]
-}
-
+/** Each search is a build of nothing, since a lasting context would keep esbuild alive for a second after the job. */
 async function locate(specifier: string, folder: string, way: Way, conditions: readonly string[]): Promise<string> {
-  const resolver = await remember(resolvers, conditions, () => newResolver(conditions))
   const kind = way === 'import' ? 'import-statement' : 'require-call'
-  const { path, external, suffix } = await resolver.resolve(specifier, { resolveDir: folder, kind })
-  if (!path || external) return ''
-  return way === 'import' ? pathToFileURL(path).href + suffix : path
+  let found = ''
+  const setup = (builder: PluginBuild): void =>
+    builder.onStart(async () => {
+      const { path, external, suffix } = await builder.resolve(specifier, { resolveDir: folder, kind })
+      if (path && !external) found = way === 'import' ? pathToFileURL(path).href + suffix : path
+    })
+  await build({ ...FOR_THIS_NODE, conditions: [...conditions], plugins: [{ name: 'locate', setup }] })
+  return found
 }
 
 function isModuleFolder(folder: string): boolean {
@@ -79,6 +66,16 @@ async function answer(question: Question): Promise<string> {
   return compile(file, { format: 'cjs', define: { 'import.meta': JSON.stringify(meta) } })
 }
 
+/** An answer is kept unless it is empty or an error, since a running program may yet write the file. */
+function answerOnce(question: Question): Promise<string> {
+  const key = JSON.stringify(question)
+  const result = answers.get(key) ?? answer(question)
+  answers.set(key, result)
+  const forget = (): boolean => answers.delete(key)
+  result.then((text) => text || forget(), forget)
+  return result
+}
+
 function describe(error: Error & Partial<BuildFailure>): string {
   const lines = error.errors?.map(({ location: at, text }) =>
     at ? `${resolve(at.file)}:${at.line}:${at.column + 1}: ${text}` : text,
@@ -88,7 +85,7 @@ function describe(error: Error & Partial<BuildFailure>): string {
 
 new BroadcastChannel(TRANSLATOR_CHANNEL).onmessage = async (event) => {
   const { question, sender, replied }: Envelope = (event as MessageEvent).data
-  const reply: Reply = await remember(answers, question, () => answer(question)).then(
+  const reply: Reply = await answerOnce(question).then(
     (answer) => ({ answer }),
     (error) => ({ error: describe(error) }),
   )
