@@ -1,4 +1,5 @@
 // Runs schedules, as blocking calls and as operations in flight.
+
 import { copy, Region } from '../datatype/region.ts'
 import type { Context, Lane, Need, Operation } from '../engine/engine.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
@@ -7,81 +8,22 @@ import type { Reducer } from '../op/reducer.ts'
 import type { Call } from './call.ts'
 import { type Choice, type Runner, scheduleOf } from './component.ts'
 import { Fingerprint } from './fingerprint.ts'
-import { type Area, NOTHING, type Piece, type Schedule, type Step } from './schedule.ts'
+import {
+  COPY,
+  type Instruction,
+  instructionsOf,
+  RECEIVE,
+  RECEIVE_NOW,
+  REDUCE,
+  SCRATCH,
+  SEND,
+  WAIT,
+} from './instructions.ts'
+import type { Schedule } from './schedule.ts'
 import { Scratch } from './scratch.ts'
-
-const AREAS: readonly Area[] = ['send', 'recv', 'scratch']
-const SCRATCH = 2
-const SEND = 0
-const RECEIVE = 1
-const COPY = 2
-const REDUCE = 3
-/** A receive that a blocking call makes at the end of its round, which needs no request. */
-const RECEIVE_NOW = 4
-/** The end of a round. */
-const WAIT = 5
-const ACTIONS = { send: SEND, receive: RECEIVE, copy: COPY, reduce: REDUCE }
 
 /** A blocking call keeps up to this much scratch for the next time; more is borrowed. */
 const OWN_SCRATCH_BYTES = 16 * 1024
-/** The search for receives that feed a reduction is quadratic, and pays only in short schedules. */
-const MAX_STEPS_SEARCHED = 128
-
-/** A step with one shape for every action, and areas as indices. */
-class Instruction {
-  readonly action: number
-  readonly peer: number
-  readonly bytes: number
-  readonly toArea: number
-  readonly toOffset: number
-  readonly leftArea: number
-  readonly leftOffset: number
-  readonly rightArea: number
-  readonly rightOffset: number
-  /** For a receive that ends its round: the next round's first step, if that is a reduction and its only reader. */
-  feeds: Instruction | undefined = undefined
-
-  constructor(step: Step, action: number = ACTIONS[step.action]) {
-    const to: Piece = 'piece' in step ? step.piece : step.to
-    const left = 'left' in step ? step.left : 'from' in step ? step.from : to
-    const right = 'right' in step ? step.right : to
-    this.action = action
-    this.peer = 'peer' in step ? step.peer : 0
-    this.bytes = step.action === 'copy' ? left.bytes : to.bytes
-    this.toArea = AREAS.indexOf(to.area)
-    this.toOffset = to.offset
-    this.leftArea = AREAS.indexOf(left.area)
-    this.leftOffset = left.offset
-    this.rightArea = AREAS.indexOf(right.area)
-    this.rightOffset = right.offset
-  }
-}
-
-const END_OF_ROUND = new Instruction({ action: 'send', piece: NOTHING, peer: 0 }, WAIT)
-
-/** How many of a step's three pieces touch the scratch that `receive` fills. */
-function touches(step: Instruction, receive: Instruction): number {
-  const within = (area: number, offset: number): number =>
-    Number(area === SCRATCH && offset < receive.toOffset + receive.bytes && receive.toOffset < offset + step.bytes)
-  return (
-    within(step.leftArea, step.leftOffset) +
-    within(step.rightArea, step.rightOffset) +
-    within(step.toArea, step.toOffset)
-  )
-}
-
-function markFeeds(steps: readonly Instruction[]): void {
-  if (steps.length > MAX_STEPS_SEARCHED) return
-  steps.forEach((receive, at) => {
-    const step = steps[at + 2]
-    if (receive.action !== RECEIVE_NOW || receive.toArea !== SCRATCH || steps[at + 1].action !== WAIT) return
-    if (step?.action !== REDUCE || step.bytes !== receive.bytes || touches(step, receive) !== 1) return
-    const isOperand = (area: number, offset: number): boolean => area === SCRATCH && offset === receive.toOffset
-    if (!isOperand(step.leftArea, step.leftOffset) && !isOperand(step.rightArea, step.rightOffset)) return
-    if (!steps.slice(at + 3).some((later) => touches(later, receive))) receive.feeds = step
-  })
-}
-
 interface Program {
   readonly channel: Context
   readonly fingerprint: Fingerprint
@@ -255,10 +197,7 @@ export class ScheduleRunner implements Runner {
   readonly #program: Program
   readonly #blocking: Execution
 
-  /**
-   * A blocking call makes a round's last receive without a request. With `flat`, it makes all of them so, which is
-   * safe only if no rank's send waits for an earlier transfer of its own.
-   */
+  /** See `instructionsOf` for `flat`. */
   constructor(context: Context, call: Call, { rounds, scratchBytes }: Schedule, flat = false) {
     this.#program = {
       channel: context.internal(),
@@ -266,19 +205,8 @@ export class ScheduleRunner implements Runner {
       reducer: call.reducer,
       scratchBytes,
       keepsScratch: call.blocking && scratchBytes <= OWN_SCRATCH_BYTES,
-      steps: rounds.flatMap((round) => {
-        const receives = call.blocking ? round.filter(({ action }) => action === 'receive') : []
-        const last = new Set(flat ? receives : receives.slice(-1))
-        const started = round.filter((step) => !last.has(step)).map((step) => new Instruction(step))
-        const transfers = round.some((step) => 'peer' in step)
-        return [
-          ...started,
-          ...[...last].map((step) => new Instruction(step, RECEIVE_NOW)),
-          ...(transfers ? [END_OF_ROUND] : []),
-        ]
-      }),
+      steps: instructionsOf(rounds, call.blocking, flat),
     }
-    markFeeds(this.#program.steps)
     this.#blocking = new Execution(this.#program)
   }
 

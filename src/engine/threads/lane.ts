@@ -1,14 +1,17 @@
 // Most messages are short, find room in their ring, and are the very next thing that their receiver wants from it.
 // These take a third of the time here that they would on the general path, to which all others are left untouched.
+
 import { BYTES, copyElements, type Kind, SHIFTS, type TypedArray } from '../../datatype/element.ts'
 import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from '../../datatype/libc.ts'
 import { copy, LOOP_ELEMENTS, type Region } from '../../datatype/region.ts'
 import { ANY_TAG, type Lane, type Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
 import { yieldBriefly } from './cores.ts'
+import { type Inbox, inboxes } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
+import { outboxes } from './outbox.ts'
 import { anyPosted } from './receiving.ts'
-import { EAGER_LIMIT, type Inbox, inboxes, NONE, outboxes, payloadOf } from './ring.ts'
+import { EAGER_LIMIT, NONE, payloadOf } from './ring.ts'
 import { CROWDED, shared, words } from './seat.ts'
 import { anyUnexpected } from './unexpected.ts'
 

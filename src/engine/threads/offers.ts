@@ -4,11 +4,14 @@
 // ticket, so just one of them succeeds. A claim is the match that the receiver would have made: no earlier receive
 // could take the same messages, the receiver reported its position before it offered, and the sender claims only for
 // the first message after that position that matches. The receiver learns of the claim when it meets that message.
+
 import { DESCRIPTOR_WORDS, type Region } from '../../datatype/region.ts'
 import { ANY_TAG } from '../engine.ts'
 import { POSTED, SHARED, setState, stateOf } from './cells.ts'
+import { inboxes } from './inbox.ts'
 import { Cell, Door, Header, OFFERS_PER_RANK, Offer } from './job-memory.ts'
-import { inboxes, NONE, type Outbox } from './ring.ts'
+import type { Outbox } from './outbox.ts'
+import { NONE } from './ring.ts'
 import { doubles, layout, me, myDoor, wake, words } from './seat.ts'
 
 const FREE = 0

@@ -2,11 +2,12 @@
 //
 // To park, a rank sets ASLEEP, clears its bells, and looks at everything a last time. Whoever then changes something
 // that it may wait for calls `wake` afterwards, so either the look sees the change or `wake` sees ASLEEP.
+
 import type { Goal } from '../engine.ts'
 import { giveWay, pollingTime } from './cores.ts'
+import { resetBells } from './inbox.ts'
 import { Door } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
-import { resetBells } from './ring.ts'
 import { CROWDED, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 

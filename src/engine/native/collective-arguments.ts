@@ -1,0 +1,117 @@
+import { copy, Region } from '../../datatype/region.ts'
+import { PROC_NULL, ROOT } from '../engine.ts'
+import type { LibraryCall } from '../library.ts'
+import type { NativeContext } from './context.ts'
+import { Counts } from './counts.ts'
+import { MAX_COUNT } from './datatypes.ts'
+import { check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT } from './libmpi.ts'
+import { receiveOrder } from './neighbor-order.ts'
+import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
+import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
+
+/** One call in the library's terms, from `open` to `close`. */
+export class Arguments {
+  readonly send: Wire
+  readonly recv: Wire
+  readonly sends: Counts
+  readonly recvs: Counts
+  readonly root: number
+  readonly comm: Handle
+  readonly reduction: Reduction | undefined = undefined
+  /** A reduction's items, for each rank where it scatters them. */
+  readonly count: number = 0
+  /** The bytes that `send.count` and `recv.count` stand for; undefined for the whole buffer. */
+  readonly #sendBlockBytes: number | undefined
+  readonly #recvBlockBytes: number | undefined
+  readonly #inPlace: Wire | undefined
+  /** The input of a `reduce` in place, which crashes MPICH at any root but 0. */
+  readonly #inputCopy: Region | undefined = undefined
+  /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
+  readonly #readsRecv: boolean
+  readonly #writesRecv: boolean
+  /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
+  readonly #segmented: boolean
+  /**
+   * An item to pass in place of no data, as the root's own group has in a call between two. Open MPI skips a nonblocking
+   * call that has none, and the rank's later calls then no longer match the others'.
+   */
+  readonly #filler: Region | undefined = undefined
+
+  constructor(context: NativeContext, call: LibraryCall) {
+    const { collective, reducer, inPlace, root } = call
+    const twoGroups = context.peers !== context.members
+    this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
+    this.comm = context.handle
+    this.#segmented = library.flavour === 'openmpi' && (collective === 'bcast' || collective === 'gather')
+    this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
+    this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
+    this.sends = new Counts(call.sendBlocks, collective)
+    this.recvs = new Counts(call.recvBlocks, collective, inPlace && IS_MPICH_4_0)
+    this.recvs.order = receiveOrder(call, context.topology?.grid)
+    this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
+    // Two groups may send each other blocks of different sizes.
+    const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
+    this.#recvBlockBytes = uneven ? call.recvBytes / context.peers.length : this.#sendBlockBytes
+    this.#inPlace = !inPlace ? undefined : collective.startsWith('scatter') ? this.recv : this.send
+    this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
+    this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
+    if (collective === 'reduce' && inPlace && root !== 0 && library.flavour !== 'openmpi')
+      this.#inputCopy = Region.allocate(call.bytes)
+    if (reducer !== undefined) {
+      const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
+      const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
+      this.reduction = whole ? callbackReduction(reducer, bytes) : reductionFor(reducer)
+      this.count = bytes / this.reduction.bytes
+      this.sends.countIn(this.reduction.bytes)
+    }
+    if (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce')) {
+      this.#filler = Region.allocate(2 * (this.reduction?.bytes ?? 1))
+      this.count = 1
+    }
+  }
+
+  open(send: Region, recv: Region): this {
+    this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
+    this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
+    if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
+    if (this.#filler !== undefined) {
+      this.send.pointer = this.#filler.address + this.#filler.bytes / 2
+      Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
+    }
+    return this
+  }
+
+  #openSide(wire: Wire, counts: Counts, data: Region, blockBytes: number | undefined): void {
+    if (this.reduction !== undefined) wire.locate(data)
+    else if (this.#segmented && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
+    else if (counts.blocks === undefined) wire.open(data, blockBytes)
+    else counts.open(wire, data)
+    // Libraries refuse a null pointer, or the same one twice, even where there is no data.
+    if (data.bytes === 0) wire.pointer = wire === this.send ? OUT_INT : OUT
+  }
+
+  /** Before each time that the library starts the call. */
+  begin(send: Region, recv: Region): this {
+    this.send.fill(send)
+    if (this.#inputCopy !== undefined) copy(this.#inputCopy, 0, recv, 0, recv.bytes)
+    if (this.#readsRecv) this.recv.fill(recv)
+    return this
+  }
+
+  /** After it. Throws what went wrong, in the library or in an operation that it called. */
+  end(code: number, recv: Region): void {
+    const failure = this.reduction?.failure
+    if (failure !== undefined) {
+      ;(this.reduction as Reduction).failure = undefined
+      throw failure.error
+    }
+    check(code)
+    if (this.#writesRecv) this.recv.drain(recv, recv.bytes)
+  }
+
+  close(): this {
+    this.send.close()
+    this.recv.close()
+    return this
+  }
+}

@@ -1,0 +1,78 @@
+// The library's function for each collective, in each of its forms.
+import { specialize } from '../../datatype/element.ts'
+import type { Arguments } from './collective-arguments.ts'
+import { bind, library, MPI, type MpiFunction, OUT } from './libmpi.ts'
+
+/** Groups of arguments: their C types, and where an `Arguments` has them. */
+const GROUPS: Record<string, [types: string, source: string]> = {
+  send: ['pih', 'a.send.pointer, a.send.count, a.send.type'],
+  recv: ['pih', 'a.recv.pointer, a.recv.count, a.recv.type'],
+  sendv: ['paah', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
+  recvv: ['paah', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
+  sendw: ['paaa', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
+  recvw: ['paaa', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
+  reduce: ['ppihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
+  reducev: ['ppahh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
+  root: ['i', 'a.root'],
+  comm: ['h', 'a.comm'],
+  info: ['h', String(MPI.INFO_NULL)],
+  request: ['a', String(OUT)],
+}
+
+/** Each collective's arguments before the communicator. */
+const SIGNATURES: Record<string, string[]> = {
+  allgather: ['send', 'recv'],
+  allgatherv: ['send', 'recvv'],
+  allreduce: ['reduce'],
+  alltoall: ['send', 'recv'],
+  alltoallv: ['sendv', 'recvv'],
+  alltoallw: ['sendw', 'recvw'],
+  barrier: [],
+  bcast: ['recv', 'root'],
+  exscan: ['reduce'],
+  gather: ['send', 'recv', 'root'],
+  gatherv: ['send', 'recvv', 'root'],
+  reduce: ['reduce', 'root'],
+  reduceScatter: ['reducev'],
+  reduceScatterBlock: ['reduce'],
+  scan: ['reduce'],
+  scatter: ['send', 'recv', 'root'],
+  scatterv: ['sendv', 'recv', 'root'],
+  neighborAllgather: ['send', 'recv'],
+  neighborAllgatherv: ['send', 'recvv'],
+  neighborAlltoall: ['send', 'recv'],
+  neighborAlltoallv: ['sendv', 'recvv'],
+  neighborAlltoallw: ['sendw', 'recvw'],
+}
+
+/** The arguments that each form adds. */
+const FORMS = { blocking: [], nonblocking: ['request'], persistent: ['info', 'request'] }
+
+function functionName(collective: string, form: keyof typeof FORMS): string {
+  const base = collective.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
+  if (form === 'nonblocking') return `I${base}`
+  return base[0].toUpperCase() + base.slice(1) + (form === 'persistent' ? '_init' : '')
+}
+
+export type Caller = (args: Arguments) => number
+const callers = new Map<string, Caller>()
+
+/**
+ * The library's function for a collective, behind a caller of its own so that the call site sees only it.
+ * Its buffers are addresses, unless it is to take `arrays` too.
+ */
+export function callerFor(collective: string, form: keyof typeof FORMS, arrays = false): Caller {
+  const name = functionName(collective, form)
+  const key = `${name} ${arrays}`
+  let caller = callers.get(key)
+  if (caller === undefined) {
+    const groups = [...SIGNATURES[collective], 'comm', ...FORMS[form]].map((group) => GROUPS[group])
+    const types = groups.map((group) => group[0]).join('')
+    const source = `(call) => (a) => call(${groups.map((group) => group[1]).join(', ')})`
+    // Open MPI 4 has persistent collectives as an extension.
+    const call = bind(name, arrays ? types : types.replaceAll('p', 'a'), library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
+    caller = specialize<(call: MpiFunction) => Caller>(key, source)(call)
+    callers.set(key, caller)
+  }
+  return caller
+}
