@@ -1,0 +1,27 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { dirname, join, sep } from 'node:path'
+import { expect, test } from 'vitest'
+
+const SOURCE = join(import.meta.dirname, '../src')
+const LAYERS = 'numbers.ts errors.ts mca datatype op engine coll values mpi tools check tune launch cli index.ts'.split(
+  ' ',
+)
+
+const layerOf = (file) => LAYERS.indexOf(file.split(sep)[0])
+const files = readdirSync(SOURCE, { recursive: true }).filter((file) => file.endsWith('.ts'))
+
+function importsOf(file) {
+  const found = readFileSync(join(SOURCE, file), 'utf8').matchAll(/\b(?:from |import |import\()'(\.[^']*\.ts)'/g)
+  return [...found].map(([, path]) => join(dirname(file), path))
+}
+
+test('every file of src/ is in a layer, and imports from none above it', () => {
+  expect(files.filter((file) => layerOf(file) < 0)).toEqual([])
+  expect(importsOf('index.ts')).toContain('errors.ts')
+  const upwards = files.flatMap((file) =>
+    importsOf(file)
+      .filter((imported) => layerOf(imported) > layerOf(file))
+      .map((imported) => `${file} imports ${imported}`),
+  )
+  expect(upwards).toEqual([])
+})
