@@ -7,6 +7,7 @@
 //   --stride 3          sweep every third octave, and count its time three times
 //   --up-to 256k        sweep no larger sizes
 //   --seconds 40        stop after about this long; the same command goes on from there
+
 import { execFileSync } from 'node:child_process'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -18,8 +19,9 @@ import { type AlgorithmPick, DEFAULT } from '../src/coll/components/model.ts'
 import { parseSize } from '../src/mca/declaration.ts'
 import { describePick, rankCandidates, subjectOf } from '../src/tune/candidates.ts'
 import { sizeRange } from '../src/tune/search.ts'
-import { geometricMean, median, ratios } from '../src/tune/statistics.ts'
+import { median, ratios } from '../src/tune/statistics.ts'
 import { type Model, TUNED_COLLECTIVES } from '../src/tune/tune.ts'
+import { geometricMean } from './harness/results.ts'
 
 interface Cell {
   readonly collective: Collective

@@ -1,5 +1,5 @@
 // What the default choices cost on more cores than there are to time, counted from their schedules.
-import { range } from '../../src/coll/algorithms/ranks.ts'
+
 import type { Collective } from '../../src/coll/call.ts'
 import { callFor, isReduction } from '../../src/coll/call-for.ts'
 import { schedulesOf } from '../../src/coll/explain.ts'
@@ -7,6 +7,7 @@ import { play } from '../../src/coll/play.ts'
 import type { Schedule, Step } from '../../src/coll/schedule.ts'
 import { stackComponents } from '../../src/coll/selection.ts'
 import { Settings } from '../../src/mca/settings.ts'
+import { range } from '../../src/numbers.ts'
 import { typeNamed } from '../../src/op/item-type.ts'
 import { SUM } from '../../src/op/op.ts'
 import { reducerOf } from '../../src/op/reducer.ts'

@@ -1,7 +1,8 @@
 // A collective's rounds as text.
-import { range } from '../coll/algorithms/ranks.ts'
+
 import { play, type Transfer } from '../coll/play.ts'
 import type { Schedule } from '../coll/schedule.ts'
+import { range } from '../numbers.ts'
 import { columns } from './print.ts'
 
 const MAX_STEPS = 1_000_000

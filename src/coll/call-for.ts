@@ -1,3 +1,4 @@
+import { endToEnd, range } from '../numbers.ts'
 import type { Call, Collective, Partition } from './call.ts'
 
 /** A call as the whole communicator makes it. */
@@ -27,12 +28,6 @@ export function hasRoot(collective: Collective): boolean {
   return /^(bcast|reduce|gatherv?|scatterv?)$/.test(collective)
 }
 
-function endToEnd(sizes: readonly number[]): number[] {
-  const offsets = [0]
-  for (let index = 1; index < sizes.length; index++) offsets.push(offsets[index - 1] + sizes[index - 1])
-  return offsets
-}
-
 /** The call that one rank makes, for looking at a collective without running it. */
 export function callFor(outline: Outline, size: number, rank = 0): Call {
   const { collective, bytes, root = 0, reducer, blocking = true, place = endToEnd } = outline
@@ -47,7 +42,7 @@ export function callFor(outline: Outline, size: number, rank = 0): Call {
   type Side = { bytes: number; blocks?: Partition }
   const blocksOf = (sizeOf: (peer: number) => number): Side => {
     if (!varied) return { bytes: size * uniform }
-    const sizes = Array.from({ length: size }, (_, peer) => sizeOf(peer))
+    const sizes = range(size).map(sizeOf)
     const offsets = place(sizes)
     return {
       bytes: sizes.reduce((end, each, peer) => Math.max(end, offsets[peer] + each), 0),

@@ -1,5 +1,6 @@
 // Copies between two plans by walking both at once. Where the two sides repeat with a common period, it walks one
 // period and copies all the others as lanes, so the walk's cost follows the description and not the data.
+import { greatestCommonDivisor } from '../numbers.ts'
 import { Cursor } from './cursor.ts'
 import { copyEntries, copyLanes } from './kernels.ts'
 import { addressOf } from './libc.ts'
@@ -95,9 +96,4 @@ function moveThroughRelay(to: Cursor, from: Cursor, bytes: number): void {
     move(relay.startRun(address, 0), from, step, 1)
     move(to, relay.startRun(address, 0), step, 1)
   }
-}
-
-function greatestCommonDivisor(a: number, b: number): number {
-  if (a === 1 || b === 1) return 1
-  return a === b || b === 0 ? a : greatestCommonDivisor(b, a % b)
 }

@@ -4,6 +4,7 @@ import type { Layout } from '../datatype/layout.ts'
 import type { Region } from '../datatype/region.ts'
 import type { AnyTypedArray } from '../datatype/view.ts'
 import { callError, describeValue } from '../errors.ts'
+import { endToEnd } from '../numbers.ts'
 
 /** Any typed array or Node `Buffer`, or a `view`, `span` or `zip` of them. */
 export type MpiBuffer = AnyTypedArray | Layout
@@ -110,8 +111,7 @@ export function bindEach(region: Region, buffers: unknown, pieces: number, writt
     joined.buffers.some((buffer, rank) => buffer !== buffers[rank])
   ) {
     const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
-    const offsets = [0]
-    for (let rank = 1; rank < pieces; rank++) offsets.push(offsets[rank - 1] + sizes[rank - 1])
+    const offsets = endToEnd(sizes)
     joined = { buffers: [...buffers], whole: spanOf(buffers.filter((buffer) => buffer !== null)), sizes, offsets }
     // An array that can be resized may have another size next time.
     if (!region.bind(joined.whole).resizable) joinedLists.set(buffers, joined)

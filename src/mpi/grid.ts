@@ -1,7 +1,9 @@
 // The arithmetic of Cartesian grids (MPI 4.1, section 8.5). All of it is local.
+
 import { PROC_NULL } from '../engine/engine.ts'
 import type { Grid, Topology } from '../engine/topology.ts'
 import { callError, current, describeValue } from '../errors.ts'
+import { mod } from '../numbers.ts'
 import { checkInteger, checkOptions, isIndex, listOf } from './checks.ts'
 
 const LIMIT = 2 ** 31
@@ -44,7 +46,7 @@ export function coordinatesOf({ dims }: Grid, rank: number): number[] {
 export function rankAt({ dims, periods }: Grid, coords: readonly number[]): number {
   let rank = 0
   for (const [dim, length] of dims.entries()) {
-    const wrapped = ((coords[dim] % length) + length) % length
+    const wrapped = mod(coords[dim], length)
     if (wrapped !== coords[dim] && !periods[dim]) return PROC_NULL
     rank = rank * length + wrapped
   }

@@ -3,16 +3,13 @@ import { BYTES, ELEMENTS } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context } from '../engine/engine.ts'
 import { callError, type MpiError } from '../errors.ts'
+import { endToEnd, sum } from '../numbers.ts'
 import { type Reducer, reducerFor } from '../op/reducer.ts'
 import { bindBlocks, bindEach, IN_PLACE } from './buffers.ts'
 import { checkApart, checkRoot, topologyOn } from './checks.ts'
 
 function describeData({ bytes, kind, shift }: Region): string {
   return kind === BYTES ? `${bytes} bytes` : `${bytes / 2 ** shift} ${ELEMENTS[kind].name}`
-}
-
-function sum(sizes: readonly number[]): number {
-  return sizes.reduce((total, size) => total + size, 0)
 }
 
 /**
@@ -145,11 +142,7 @@ export class Invocation implements Call {
     const input = this.inPlace ? this.recv : this.send
     const pieces = bindBlocks(input, this.inPlace ? recv : send, this.#size, this.inPlace)
     if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(recv).bytes, pieces, 'receive')
-    if (
-      pieces.offsets.some(
-        (offset, rank) => offset !== (rank === 0 ? 0 : pieces.offsets[rank - 1] + pieces.sizes[rank - 1]),
-      )
-    ) {
+    if (endToEnd(pieces.sizes).some((start, rank) => start !== pieces.offsets[rank])) {
       throw callError('ERR_ARG', 'needs blocks that lie end to end. Leave out the displacements.')
     }
     this.sendBlocks = pieces

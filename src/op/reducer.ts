@@ -1,6 +1,7 @@
 import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
 import type { Region } from '../datatype/region.ts'
 import { callError, describeValue } from '../errors.ts'
+import { greatestCommonDivisor } from '../numbers.ts'
 import { baseKernel, isDefined, type Kernel } from './base.ts'
 import { type ItemType, itemTypeOf, NUMBER_TYPES } from './item-type.ts'
 import { MAXLOC, MINLOC, NO_OP, Op, REPLACE } from './op.ts'
@@ -72,10 +73,6 @@ export class Reducer {
     }
     this.stack.reduce(new Operands(this, left, leftOffset, right, rightOffset, out, outOffset, bytes))
   }
-}
-
-function greatestCommonDivisor(a: number, b: number): number {
-  return b === 0 ? a : greatestCommonDivisor(b, a % b)
 }
 
 /**

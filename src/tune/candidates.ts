@@ -1,4 +1,5 @@
 // The ways to carry out one collective call, and what the cost model makes of them.
+
 import { resolve } from '../coll/algorithms/resolve.ts'
 import { ALGORITHMS, type AlgorithmEntry, type Parameter } from '../coll/algorithms/table.ts'
 import type { Call, Collective } from '../coll/call.ts'
@@ -9,6 +10,7 @@ import { type AlgorithmPick, chooserOf, TWO_LEVEL } from '../coll/components/mod
 import type { Schedule } from '../coll/schedule.ts'
 import { type Situation, situationOf } from '../coll/shape.ts'
 import { Settings } from '../mca/settings.ts'
+import { ceilPowerOfTwo } from '../numbers.ts'
 import { type ItemType, typeNamed } from '../op/item-type.ts'
 import { SUM } from '../op/op.ts'
 import { reducerOf } from '../op/reducer.ts'
@@ -47,7 +49,7 @@ function variantsOf(parameter: Parameter, { size, bytes }: Situation): Partial<A
     case 'segmentSize': {
       const least = bytes / Math.max(4, Math.min(MOST_SEGMENTS, MOST_SEGMENTS_IN_ALL / size))
       const useful = SEGMENT_SIZES.filter((each) => least <= each && 2 * each <= bytes)
-      const largest = least > Math.max(...SEGMENT_SIZES) ? [2 ** Math.ceil(Math.log2(least))] : []
+      const largest = least > Math.max(...SEGMENT_SIZES) ? [ceilPowerOfTwo(least)] : []
       return [{}, ...[...useful, ...largest].map((segmentSize) => ({ segmentSize }))]
     }
     case 'maxRequests':

@@ -1,7 +1,8 @@
 // Prices a collective by playing its schedules against a clock for each rank, in the manner of LogGP.
-import { range } from '../coll/algorithms/ranks.ts'
+
 import type { Schedule, Step } from '../coll/schedule.ts'
 import { type Form, isAmount, listOf, objectWith, optional } from '../mca/model-file.ts'
+import { range, sum } from '../numbers.ts'
 
 /** Seconds by bytes, ascending: straight between the points, and on from the last two. */
 export type Curve = readonly (readonly [bytes: number, seconds: number])[]
@@ -119,7 +120,7 @@ export function price(scheduleOn: (rank: number) => Schedule, costs: Costs, { ho
   for (const rank of woken) players.get(rank)?.next()
 
   const perRank = (amounts: Float64Array) =>
-    inStep ? amounts.fill(played.reduce((sum, rank) => sum + amounts[rank], 0) / played.length) : amounts
+    inStep ? amounts.fill(sum(played.map((rank) => amounts[rank])) / played.length) : amounts
   const busiestHost = (amounts: Float64Array): number => {
     const totals = new Float64Array(size)
     for (const [rank, amount] of perRank(amounts).entries()) totals[hosts[rank]] += amount

@@ -1,5 +1,5 @@
 // The program that the ranks of `tsmpi bench` and `tsmpi tune` run: they time what they are told to.
-import { range } from '../coll/algorithms/ranks.ts'
+
 import { ALGORITHMS } from '../coll/algorithms/table.ts'
 import { collFramework } from '../coll/component.ts'
 import { type AlgorithmPick, chooserOf, DEFAULT } from '../coll/components/model.ts'
@@ -8,6 +8,7 @@ import type { SettingValue } from '../mca/settings.ts'
 import type { Communicator } from '../mpi/communicator.ts'
 import { measureOffload } from '../mpi/measure-offload.ts'
 import { engine, world } from '../mpi/world.ts'
+import { range } from '../numbers.ts'
 import { type ItemType, typeNamed } from '../op/item-type.ts'
 import { measuredThresholds } from '../op/offload.ts'
 import { SUM } from '../op/op.ts'

@@ -1,7 +1,8 @@
 // Prices algorithms on communicators that were never measured.
-import { range } from '../coll/algorithms/ranks.ts'
+
 import type { AlgorithmPick } from '../coll/components/model.ts'
 import { isCount, isText, listOf, objectWith, readModelFile } from '../mca/model-file.ts'
+import { range } from '../numbers.ts'
 import { rankCandidates, type Subject } from './candidates.ts'
 import { areCosts } from './cost.ts'
 import type { Model } from './tune.ts'

@@ -5,6 +5,7 @@ import { shareLimit } from '../engine/threads/settings.ts'
 import { jobSettings } from '../mca/settings.ts'
 import type { Communicator } from '../mpi/communicator.ts'
 import { processorName } from '../mpi/world.ts'
+import { sum } from '../numbers.ts'
 import { openClDevices } from '../op/components/opencl/index.ts'
 
 /** One host of the job. */
@@ -63,8 +64,8 @@ export function propertiesOf(comm: Communicator, host: Communicator): Properties
     ...(library && { library }),
     ranks: comm.size,
     hosts,
-    cores: hosts.reduce((sum, each) => sum + each.cores, 0),
-    accelerators: hosts.reduce((sum, each) => sum + each.accelerators.length, 0),
+    cores: sum(hosts.map((each) => each.cores)),
+    accelerators: sum(hosts.map((each) => each.accelerators.length)),
     transport: sharesMemory ? 'shared memory' : 'unknown',
     thresholds: sharesMemory
       ? { eager: EAGER_LIMIT, sharedCopy: jobSettings.get(shareLimit) }

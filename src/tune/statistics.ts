@@ -7,7 +7,3 @@ export function median(values: readonly number[]): number {
 export function ratios(rounds: readonly number[], reference: readonly number[]): number[] {
   return rounds.map((seconds, round) => seconds / reference[round])
 }
-
-export function geometricMean(values: readonly number[]): number {
-  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length)
-}

@@ -1,6 +1,6 @@
 // The proof of the algorithms, generated from their table.
+
 import { describe, expect, test } from 'vitest'
-import { range } from '../../src/coll/algorithms/ranks.ts'
 import { algorithmOf, byDefault, resolve } from '../../src/coll/algorithms/resolve.ts'
 import { ALGORITHMS, findAlgorithm } from '../../src/coll/algorithms/table.ts'
 import { COLLECTIVES } from '../../src/coll/call.ts'
@@ -10,6 +10,7 @@ import { stackComponents } from '../../src/coll/selection.ts'
 import { buildSchedule, DEFAULT_PARAMETERS, situationOf } from '../../src/coll/shape.ts'
 import { check, trialsOf } from '../../src/coll/simulator/sweep.ts'
 import { Settings } from '../../src/mca/settings.ts'
+import { range } from '../../src/numbers.ts'
 
 const TIMEOUT = { timeout: 120_000 }
 

@@ -1,8 +1,9 @@
+import { floorPowerOfTwo, mod } from '../../numbers.ts'
 import type { ScheduleBuilder } from '../schedule.ts'
 import type { Delegate, Shape } from '../shape.ts'
 import { linear as gatherLinear } from './gather.ts'
 import { around, lineUp } from './pieces.ts'
-import { floorPowerOfTwo, mod, others } from './ranks.ts'
+import { others } from './ranks.ts'
 
 /** Fits an algorithm that moves runs of blocks to `allgatherv`, whose blocks may lie anywhere. */
 export function withAnyLayout<Rest extends unknown[]>(

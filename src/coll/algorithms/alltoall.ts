@@ -1,6 +1,6 @@
+import { mod, range } from '../../numbers.ts'
 import { part, type ScheduleBuilder } from '../schedule.ts'
 import type { Shape } from '../shape.ts'
-import { mod, range } from './ranks.ts'
 
 /** Each rank sends to the one 1, 2, … ahead and receives from as far behind, with `maxRequests` such pairs at a time. */
 export function linear({ rank, size, maxRequests, sendBlock, recvBlock }: Shape, schedule: ScheduleBuilder): void {

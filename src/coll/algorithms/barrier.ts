@@ -1,8 +1,8 @@
+import { mod } from '../../numbers.ts'
 import { NOTHING, type ScheduleBuilder } from '../schedule.ts'
 import type { Algorithm, Shape } from '../shape.ts'
 import { reduceThenBcast } from './allreduce.ts'
 import { down } from './bcast.ts'
-import { mod } from './ranks.ts'
 import { up } from './reduce.ts'
 import { binomial } from './trees.ts'
 

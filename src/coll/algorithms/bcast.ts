@@ -1,8 +1,8 @@
+import { isPowerOfTwo, mod } from '../../numbers.ts'
 import type { Piece, ScheduleBuilder, Step } from '../schedule.ts'
 import type { Algorithm, Blocks, Shape } from '../shape.ts'
 import { bruck, recursiveDoubling } from './allgather.ts'
 import { cut, segments } from './pieces.ts'
-import { isPowerOfTwo, mod } from './ranks.ts'
 import { distribute } from './scatter.ts'
 import { binary, type Node, nodeIn, type Tree } from './trees.ts'
 

@@ -1,7 +1,7 @@
+import { floorPowerOfTwo } from '../../numbers.ts'
 import type { Piece, ScheduleBuilder } from '../schedule.ts'
 import type { Shape } from '../shape.ts'
 import { combineWith } from './pieces.ts'
-import { floorPowerOfTwo } from './ranks.ts'
 
 export interface Fold {
   /** The other rank of this one's pair, if it is in one. */

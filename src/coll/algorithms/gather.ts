@@ -1,7 +1,8 @@
+import { mod } from '../../numbers.ts'
 import { NOTHING, type Piece, part, type ScheduleBuilder } from '../schedule.ts'
 import type { Blocks, Shape } from '../shape.ts'
 import { around, segmentBytes } from './pieces.ts'
-import { mod, others } from './ranks.ts'
+import { others } from './ranks.ts'
 import { binomialSpan, binomial as binomialTree, nodeIn } from './trees.ts'
 
 /** Every rank sends to the root: one round. */

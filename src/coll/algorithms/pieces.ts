@@ -1,6 +1,6 @@
+import { range } from '../../numbers.ts'
 import { coincide, type Piece, part, type ScheduleBuilder } from '../schedule.ts'
 import type { Blocks, Shape } from '../shape.ts'
-import { range } from './ranks.ts'
 
 /** A schedule has steps for each segment, so a segment size that would make more than this many is raised. */
 export const MAX_SEGMENTS = 65_536

@@ -1,6 +1,6 @@
+import { floorPowerOfTwo, isPowerOfTwo } from '../../numbers.ts'
 import type { Parameters, Situation } from '../shape.ts'
 import { segmentBytes } from './pieces.ts'
-import { floorPowerOfTwo, isPowerOfTwo } from './ranks.ts'
 
 /** Something that an algorithm needs of a call. */
 export interface Precondition {

@@ -1,8 +1,8 @@
+import { mod } from '../../numbers.ts'
 import { coincide, type Piece, part, type ScheduleBuilder } from '../schedule.ts'
 import type { Algorithm, Blocks, Delegate, Shape } from '../shape.ts'
 import { fold } from './fold.ts'
 import { combineWith } from './pieces.ts'
-import { mod } from './ranks.ts'
 import { atOnce as scatter } from './scatter.ts'
 
 /** The input's blocks, in another piece of its size. */

@@ -1,9 +1,9 @@
+import { range } from '../../numbers.ts'
 import type { Piece, ScheduleBuilder } from '../schedule.ts'
 import type { Algorithm, Blocks, Shape } from '../shape.ts'
 import { fold } from './fold.ts'
 import { collect } from './gather.ts'
 import { combine, cut, segments } from './pieces.ts'
-import { range } from './ranks.ts'
 import { halve } from './reduce-scatter.ts'
 import { nodeIn, type Tree } from './trees.ts'
 

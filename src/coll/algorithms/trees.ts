@@ -1,5 +1,6 @@
+import { floorPowerOfTwo, mod, range } from '../../numbers.ts'
 import type { Shape } from '../shape.ts'
-import { floorPowerOfTwo, mod, others, range } from './ranks.ts'
+import { others } from './ranks.ts'
 
 /** A rank's place in a tree. Children are in ascending order, counted from the root. */
 export interface Node {

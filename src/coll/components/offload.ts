@@ -1,12 +1,13 @@
 // Sends a reduction's arithmetic to the ranks that are much faster at it, which are those with an accelerator. The
 // speeds are settings, so every rank reaches the same choice, and a rerun combines in the same order.
+
 import { InputError, quote } from '../../mca/input.ts'
 import { declareSetting, type Setting, type Settings } from '../../mca/settings.ts'
+import { range } from '../../numbers.ts'
 import { isDefined } from '../../op/base.ts'
 import { typeNamed } from '../../op/item-type.ts'
 import { ELEMENTWISE_OPS } from '../../op/op.ts'
 import { onWorkers } from '../algorithms/offload.ts'
-import { range } from '../algorithms/ranks.ts'
 import type { Chooser, CollComponent } from '../component.ts'
 
 export const arithmeticRates: Setting<string> = declareSetting('coll_offload_rates', {

@@ -1,4 +1,4 @@
-import { range } from '../algorithms/ranks.ts'
+import { range } from '../../numbers.ts'
 import type { Call } from '../call.ts'
 import { callFor, type Outline } from '../call-for.ts'
 import type { Area } from '../schedule.ts'

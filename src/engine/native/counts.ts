@@ -3,12 +3,11 @@ import type { Layout } from '../../datatype/layout.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import type { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
+import { greatestCommonDivisor } from '../../numbers.ts'
 import type { Partition } from '../library.ts'
 import { blockTypesOf, contiguousType, ELEMENT_TYPES, MAX_COUNT } from './datatypes.ts'
 import { type Handle, handleArray, MPI, OUT } from './libmpi.ts'
 import type { Wire } from './wire.ts'
-
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b))
 
 /** One side of a `v` or `w` collective: the addresses of its C arrays, which hold while this object does. */
 export class Counts {
@@ -33,7 +32,7 @@ export class Counts {
     this.blocks = blocks
     this.#collective = collective
     const numbers = blocks === undefined ? [] : [...blocks.sizes, ...blocks.offsets]
-    this.#divisor = numbers.reduce(gcd, 0)
+    this.#divisor = numbers.reduce(greatestCommonDivisor, 0)
     this.#largest = numbers.reduce((a, b) => Math.max(a, b), 0)
   }
 

@@ -1,3 +1,4 @@
+import { range } from '../../numbers.ts'
 import { answered, bind, byReference, check, created, type Handle, MPI, OUT, OUT_INT } from './libmpi.ts'
 
 const commGroup = bind('Comm_group', 'hp')
@@ -31,7 +32,7 @@ export function groupOfWorldRanks(ranks: readonly number[]): Handle {
 /** The world rank of each member of a group, which this frees. */
 export function worldRanks(group: Handle): readonly number[] {
   const size = answered(groupSize(group, OUT_INT))
-  const ranks = Int32Array.from({ length: size }, (_, rank) => rank)
+  const ranks = Int32Array.from(range(size))
   const translated = new Int32Array(size)
   check(groupTranslate(group, size, ranks, WORLD_GROUP, translated))
   freeGroup(group)

@@ -1,7 +1,9 @@
 // A value is one message of unknown size, on the program's own communicator and tag. A second message for its tail
 // could be taken by any wildcard receive, and polling for it would stall while the rank blocks in the library.
+
 import { copy, Region } from '../../datatype/region.ts'
 import { callError, type MpiError } from '../../errors.ts'
+import { ceilPowerOfTwo } from '../../numbers.ts'
 import type { Parcel, Reader } from '../engine.ts'
 import { bufferAsValue } from '../faults.ts'
 import { isMarked } from '../mark.ts'
@@ -47,7 +49,7 @@ export class ProbedValue extends Completed {
     readStatus(this)
     try {
       let memory = inbox
-      if (bytes > memory.bytes) memory = Region.allocate(bytes > KEPT_BYTES ? bytes : 2 ** Math.ceil(Math.log2(bytes)))
+      if (bytes > memory.bytes) memory = Region.allocate(bytes > KEPT_BYTES ? bytes : ceilPowerOfTwo(bytes))
       if (bytes <= KEPT_BYTES) inbox = memory
       wire.open(message.slice(memory, 0, bytes))
       const code = mrecv(wire.pointer, wire.count, wire.type, byReference(probed), STATUS)

@@ -1,4 +1,5 @@
 import { yieldCore } from '../../datatype/libc.ts'
+import { range } from '../../numbers.ts'
 import type { Context, Engine, Goal } from '../engine.ts'
 import { ThreadsContext } from './context.ts'
 import { Job } from './job-memory.ts'
@@ -9,11 +10,7 @@ import { progress, pursue, wait, whenReached } from './waiting.ts'
 /** Ranks are threads of this process. A thread without a seat is a job of one rank. */
 export class ThreadsEngine implements Engine {
   readonly name = 'threads'
-  readonly world: Context = new ThreadsContext(
-    this,
-    WORLD_ID,
-    Array.from({ length: layout.size }, (_, rank) => rank),
-  )
+  readonly world: Context = new ThreadsContext(this, WORLD_ID, range(layout.size))
   readonly self: Context = new ThreadsContext(this, SELF_ID, [me])
   readonly closed = true
   readonly sharesMemory = true

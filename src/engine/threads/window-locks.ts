@@ -9,7 +9,9 @@
 // reads that name, and wakes it. Tickets in the queue are consecutive, and at most one a rank, so none share a slot.
 //
 // The guard makes accumulates atomic. Its holder never waits for anything, so others only spin for it.
+
 import { yieldCore } from '../../datatype/libc.ts'
+import { ceilPowerOfTwo } from '../../numbers.ts'
 import type { Context } from '../engine.ts'
 import type { Lock } from '../window.ts'
 import { MAX_RANKS } from './job-memory.ts'
@@ -33,7 +35,7 @@ const GUARD_SPINS = CROWDED ? 0 : 200
 
 /** A power of two, so that tickets keep their order when they wrap. */
 function slotsFor(ranks: number): number {
-  return 2 ** Math.ceil(Math.log2(ranks))
+  return ceilPowerOfTwo(ranks)
 }
 
 export function lockWordsFor(ranks: number): number {

@@ -1,5 +1,5 @@
 // A collective's attachments travel beside it, in a second collective of the same shape that only moves bytes.
-import { range } from '../../coll/algorithms/ranks.ts'
+
 import { COLLECTIVES, type Collective } from '../../coll/call.ts'
 import { ANY_SOURCE, ANY_TAG, type Operation, PROC_NULL, ROOT } from '../../engine/engine.ts'
 import { current } from '../../errors.ts'
@@ -7,6 +7,7 @@ import { BlockingCollectives } from '../../mpi/collectives.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import type { MpiRequest } from '../../mpi/request.ts'
 import { Values } from '../../mpi/values.ts'
+import { range } from '../../numbers.ts'
 import { asTool, isPrivate } from '../tool.ts'
 import { wrapMethod } from '../wrap-method.ts'
 import { Carried } from './carried.ts'

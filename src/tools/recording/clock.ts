@@ -1,6 +1,6 @@
-import { range } from '../../coll/algorithms/ranks.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import { wtime } from '../../mpi/world.ts'
+import { range } from '../../numbers.ts'
 
 const ROUND_TRIPS = 16
 

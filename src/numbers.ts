@@ -1,0 +1,40 @@
+/** 0, 1, … count − 1. */
+export function range(count: number): number[] {
+  const numbers: number[] = []
+  for (let number = 0; number < count; number++) numbers.push(number)
+  return numbers
+}
+
+export function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0)
+}
+
+/** Where pieces of these sizes start if they lie end to end. */
+export function endToEnd(sizes: readonly number[]): number[] {
+  const starts = [0]
+  for (let index = 1; index < sizes.length; index++) starts.push(starts[index - 1] + sizes[index - 1])
+  return starts
+}
+
+/** The remainder that is never negative, as for ranks on a ring. */
+export function mod(value: number, size: number): number {
+  return ((value % size) + size) % size
+}
+
+export function floorPowerOfTwo(value: number): number {
+  return 2 ** (31 - Math.clz32(value))
+}
+
+export function ceilPowerOfTwo(value: number): number {
+  return 2 ** Math.ceil(Math.log2(value))
+}
+
+export function isPowerOfTwo(value: number): boolean {
+  return value === floorPowerOfTwo(value)
+}
+
+export function greatestCommonDivisor(a: number, b: number): number {
+  // The copier mostly asks these, and `%` on floats is a slow call to C.
+  if (a === 1 || b === 1) return 1
+  return a === b || b === 0 ? a : greatestCommonDivisor(b, a % b)
+}
