@@ -40,6 +40,19 @@ export const SHIFTS: Int32Array = Int32Array.from(ELEMENTS, ({ shift }) => shift
 export const BYTES: Kind = 0
 export const NOT_AN_ARRAY: Kind = -1
 
+/** The bytes in an element. */
+export function widthOf(kind: Kind): number {
+  return 1 << SHIFTS[kind]
+}
+
+export function isFloat(kind: Kind): boolean {
+  return ELEMENTS[kind].name.startsWith('float')
+}
+
+export function isBigInt(kind: Kind): boolean {
+  return ELEMENTS[kind].name.endsWith('int64')
+}
+
 /** Calling a typed array's getter is faster than reading its property, at a place that sees many array types. */
 function getter<T>(key: string | symbol): (this: unknown) => T {
   return Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), key)?.get as () => T

@@ -1,6 +1,6 @@
 // What follows from a datatype's description: its bounds (MPI 4.1, 5.1.6), its shape and its element sequence.
 import { MpiError } from '../errors.ts'
-import { ELEMENTS, type Kind } from './element.ts'
+import { type Kind, widthOf } from './element.ts'
 import { type Arithmetic, Sequence } from './sequence.ts'
 import { list, type Placed, repeat, run, type Shape } from './shape.ts'
 
@@ -18,6 +18,10 @@ export interface Description {
   readonly offsets: readonly number[]
   /** The type of each block, or one for all. */
   readonly types: readonly TypeMap[]
+}
+
+export function typeOfBlock({ types }: Description, block: number): TypeMap {
+  return types[types.length === 1 ? 0 : block]
 }
 
 interface Bounds {
@@ -63,12 +67,12 @@ export class TypeMap implements Bounds {
   static basic(kind: Kind, arithmetic: Arithmetic): TypeMap {
     const sequence = Sequence.basic(kind, arithmetic)
     const placed = { offset: 0, shape: run(sequence.bytes) }
-    return new TypeMap(undefined, sequence, placed, 1 << ELEMENTS[kind].shift, 0, undefined)
+    return new TypeMap(undefined, sequence, placed, widthOf(kind), 0, undefined)
   }
 
   static derive(description: Description, resized?: Bounds): TypeMap {
     const { count, stride, lengths, offsets, types } = description
-    const typeOf = (i: number): TypeMap => types[types.length === 1 ? 0 : i]
+    const typeOf = (i: number): TypeMap => typeOfBlock(description, i)
     const blocks = count === 0 ? 0 : lengths.length
     let [alignment, lb, ub] = [1, Infinity, -Infinity]
     for (let i = 0; i < blocks; i++) {

@@ -1,7 +1,7 @@
 import { types } from 'node:util'
 import { callError, current, describeValue, MpiError } from '../errors.ts'
 import { type Datatype, integer, mapOf, natural, REAL_TYPES, UINT16 } from './datatype.ts'
-import { BYTES, byteLengthOf, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from './element.ts'
+import { BYTES, byteLengthOf, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray, widthOf } from './element.ts'
 import { Layout } from './layout.ts'
 import { addressOf } from './libc.ts'
 import type { Placed, Shape } from './shape.ts'
@@ -86,7 +86,7 @@ export function view(array: AnyTypedArray, datatype: Datatype, count?: number, o
     const problem = `the datatype holds ${ELEMENTS[held].name}, but the array holds ${ELEMENTS[kind].name}`
     throw new MpiError('ERR_TYPE', `view: ${problem}. To reinterpret memory, pass a Uint8Array over it.`)
   }
-  const start = integer(origin, 'view: origin') * (1 << ELEMENTS[kind].shift)
+  const start = integer(origin, 'view: origin') * widthOf(kind)
   const items = count === undefined ? impliedCount(type, start, byteLengthOf(plain)) : count
   return new View(plain, kind, type, natural(items, 'view: count'), start)
 }

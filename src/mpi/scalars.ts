@@ -1,4 +1,4 @@
-import { ELEMENTS, type Kind, specialize, type TypedArray } from '../datatype/element.ts'
+import { ELEMENTS, isBigInt, isFloat, type Kind, specialize, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import { callError, describeValue } from '../errors.ts'
 
@@ -14,8 +14,8 @@ export class Scalar {
   constructor(kind: Kind) {
     const { name, shift, Type } = ELEMENTS[kind]
     const array = new Type(new ArrayBuffer(1 << shift))
-    const big = name.endsWith('int64')
-    const float = name.startsWith('float')
+    const big = isBigInt(kind)
+    const float = isFloat(kind)
     const store = specialize<(array: TypedArray, value: Value) => void>(name, '(array, value) => { array[0] = value }')
     this.region = new Region().bind(array)
     this.read = specialize<(array: TypedArray) => () => Value>(name, '(array) => () => array[0]')(array)

@@ -1,6 +1,6 @@
 // The checks of one access to a window.
 import { type Datatype, mapOf, natural } from '../datatype/datatype.ts'
-import { BYTES, ELEMENTS, type Kind } from '../datatype/element.ts'
+import { BYTES, ELEMENTS, widthOf } from '../datatype/element.ts'
 import { overlapsItself } from '../datatype/overlap.ts'
 import type { Region } from '../datatype/region.ts'
 import type { TypeMap } from '../datatype/type-map.ts'
@@ -100,8 +100,4 @@ export class CheckedAccess implements Access {
         `${ELEMENTS[kind].name}. Change the offset, or move less.`,
     )
   }
-}
-
-function widthOf(kind: Kind): number {
-  return 1 << ELEMENTS[kind].shift
 }

@@ -1,7 +1,16 @@
 // The functions at the bottom of every stack. Their bits are the ones that each component must match.
-import { ELEMENTS, type Kind, setElements, specialize, type TypedArray } from '../datatype/element.ts'
+import {
+  ELEMENTS,
+  isBigInt,
+  isFloat,
+  type Kind,
+  setElements,
+  specialize,
+  type TypedArray,
+  widthOf,
+} from '../datatype/element.ts'
 import { callError } from '../errors.ts'
-import { type ItemType, isFloat } from './item-type.ts'
+import type { ItemType } from './item-type.ts'
 import { ELEMENTWISE_OPS, MAXLOC, MINLOC, NO_OP, type Op, type OpFunction, PROD, REPLACE, SUM } from './op.ts'
 
 /** out = left ∘ right over `length` elements, from the given indices. `out` may be either operand. */
@@ -52,7 +61,7 @@ function loop(value: string, leftIndex: string, rightIndex: string, right: strin
 /** `a ∘ b`, before the store into an array wraps or rounds it. */
 function expression(op: Op, kind: Kind): string {
   const float = isFloat(kind)
-  const big = ELEMENTS[kind].name.endsWith('int64')
+  const big = isBigInt(kind)
   // Saying that only 64 bits matter lets V8 use machine integers instead of allocating bigints.
   const wrapped = (value: string): string => (big ? `BigInt.asIntN(64, ${value})` : value)
   const logical = (operator: string): string =>
@@ -84,8 +93,8 @@ function complexProductLoop(kind: Kind): string {
 /** Packed pairs may be unaligned, so they are read through `DataView`s. A NaN wins, as it does in MIN and MAX. */
 function locationLoop(beats: '<' | '>', { fields, kind, bytes }: ItemType): string {
   const [value, index] = fields.map((field) => ELEMENTS[field].Type.name.replace('Array', ''))
-  const indexAt = 1 << ELEMENTS[fields[0]].shift
-  const width = 1 << ELEMENTS[kind].shift
+  const indexAt = widthOf(fields[0])
+  const width = widthOf(kind)
   return `const view = (array, at) => new DataView(array.buffer, array.byteOffset + at * ${width}, length * ${width})
     const lefts = view(left, l), rights = view(right, r), outs = view(out, o)
     for (let at = 0; at < length * ${width}; at += ${bytes}) {

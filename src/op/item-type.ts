@@ -1,5 +1,5 @@
 import { Zip } from '../datatype/compound.ts'
-import { BYTES, ELEMENTS, type Kind } from '../datatype/element.ts'
+import { BYTES, ELEMENTS, isFloat, type Kind, widthOf } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
 import { MAXLOC, MINLOC, NO_OP, type Op, REPLACE } from './op.ts'
 
@@ -26,16 +26,12 @@ function intern(type: Omit<ItemType, 'id'>): ItemType {
 
 function itemType(name: string, form: ItemType['form'], fields: readonly Kind[]): ItemType {
   const kind = fields.every((field) => field === fields[0]) ? fields[0] : BYTES
-  const bytes = fields.reduce((sum, field) => sum + (1 << ELEMENTS[field].shift), 0)
+  const bytes = fields.reduce((sum, field) => sum + widthOf(field), 0)
   return intern({ name, form, fields, kind, bytes })
 }
 
 /** Indexed by kind. */
 export const NUMBER_TYPES: readonly ItemType[] = ELEMENTS.map(({ name }, kind) => itemType(name, 'number', [kind]))
-
-export function isFloat(kind: Kind): boolean {
-  return ELEMENTS[kind].name.startsWith('float')
-}
 
 export const COMPLEX_TYPES: readonly ItemType[] = NUMBER_TYPES.filter(({ kind }) => isFloat(kind)).map(
   ({ kind, bytes }) => itemType(`complex${bytes * 16}`, 'complex', [kind, kind]),

@@ -1,4 +1,4 @@
-import { ELEMENTS } from '../datatype/element.ts'
+import { isBigInt } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import type { ItemType } from './item-type.ts'
 import { Operands } from './operands.ts'
@@ -27,7 +27,7 @@ export function bestSeconds(run: () => void): number {
 export function sampleOperands(type: ItemType, bytes: number): Operands {
   const [left, right] = [0, 1].map(() => {
     const region = Region.allocate(bytes, type.kind)
-    ;(region.array as Float64Array).fill((ELEMENTS[type.kind].name.endsWith('int64') ? 1n : 1) as number)
+    ;(region.array as Float64Array).fill((isBigInt(type.kind) ? 1n : 1) as number)
     return region
   })
   return new Operands({ type, itemBytes: type.bytes }, left, 0, right, 0, right, 0, bytes)

@@ -33,7 +33,7 @@ import {
 } from './libmpi.ts'
 import type { NativeOperation } from './operation.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
-import { iprobe, mayBlock, wait } from './progress.ts'
+import { finish, iprobe, mayBlock, wait } from './progress.ts'
 import { SelfSends } from './self-sends.ts'
 import { readStatus, STATUS } from './status.ts'
 import { arrange, subgrid } from './topology.ts'
@@ -70,13 +70,6 @@ const tagOf = (tag: number): number => (tag === ANY_TAG ? MPI.ANY_TAG : tag)
 
 /** A long array is kept from an overrun by learning the message's size first. */
 const needsProbe = ({ bytes }: Region): boolean => OVERRUNS && bytes > GUARDED_BYTES
-
-/** Waits while serving the rank's other goals. */
-function finish(operation: Operation): Receipt {
-  wait(operation)
-  if (operation.error !== undefined) throw operation.error
-  return operation
-}
 
 /** A communicator of the library's. Each call is the library's call of the same name, and nothing more is sent. */
 export class NativeContext implements Context {

@@ -1,9 +1,9 @@
 // Layouts as the library's own datatypes, so that it moves their data in place.
 import { type Compound, Span, Zip } from '../../datatype/compound.ts'
-import { BYTES, ELEMENTS } from '../../datatype/element.ts'
+import { BYTES, type Kind, widthOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import type { Sequence } from '../../datatype/sequence.ts'
-import type { Description, TypeMap } from '../../datatype/type-map.ts'
+import { type Description, type TypeMap, typeOfBlock } from '../../datatype/type-map.ts'
 import { View } from '../../datatype/view.ts'
 import { callError } from '../../errors.ts'
 import { bind, byReference, check, created, type Handle, handleArray, library, MPI, OUT, unfreed } from './libmpi.ts'
@@ -24,6 +24,12 @@ export const ELEMENT_TYPES: readonly Handle[] = [
   MPI.FLOAT,
   MPI.DOUBLE,
 ]
+
+/** The datatype of a number that operations may combine, which `MPI_BYTE` is not. */
+export function numberType(kind: Kind, complex: boolean): Handle {
+  if (complex) return widthOf(kind) === 4 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX
+  return kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[kind]
+}
 
 const typeContiguous = bind('Type_contiguous', 'ihp')
 const typeHvector = bind('Type_create_hvector', 'iiah p')
@@ -133,10 +139,7 @@ export function guardedType(bytes: number): Handle {
 
 function typeOf(map: TypeMap): Handle {
   const { description, sequence } = map
-  if (description === undefined) {
-    if (sequence.arithmetic === 'complex') return sequence.bytes === 8 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX
-    return sequence.kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[sequence.kind]
-  }
+  if (description === undefined) return numberType(sequence.kind, sequence.arithmetic === 'complex')
   return cached(map.id, description.lengths.length, () => {
     // Libraries disagree about padding, so the bounds are always stated.
     const type = sequence.bytes === 0 ? struct([], [], []) : translate(description)
@@ -144,8 +147,9 @@ function typeOf(map: TypeMap): Handle {
   })
 }
 
-function translate({ count, stride, lengths, offsets, types }: Description): Handle {
-  const mapOf = (i: number): TypeMap => types[types.length === 1 ? 0 : i]
+function translate(description: Description): Handle {
+  const { count, stride, lengths, offsets, types } = description
+  const mapOf = (i: number): TypeMap => typeOfBlock(description, i)
   if (count === 1) {
     const filled = [...lengths.keys()].filter((i) => lengths[i] * mapOf(i).sequence.bytes > 0)
     return struct(
@@ -172,9 +176,7 @@ function denseType(sequence: Sequence): Handle {
   if (sequence.uniform) return ELEMENT_TYPES[sequence.kind]
   return cached(`packed ${bytes} ${sequence.hash}`, parts.length, () => {
     const starts = [0, ...ends.slice(0, -1)]
-    const counts = parts.map(
-      (part, i) => (ends[i] - starts[i]) / (part.uniform ? 1 << ELEMENTS[part.kind].shift : part.bytes),
-    )
+    const counts = parts.map((part, i) => (ends[i] - starts[i]) / (part.uniform ? widthOf(part.kind) : part.bytes))
     const type = struct(counts, starts, parts.map(denseType))
     return replacing(type, typeResized(type, 0, bytes, OUT))
   })

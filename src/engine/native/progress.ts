@@ -1,5 +1,5 @@
 import { yieldCore } from '../../datatype/libc.ts'
-import type { Goal } from '../engine.ts'
+import type { Goal, Operation, Receipt } from '../engine.ts'
 import { bind, MPI, OUT_INT } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { STATUS } from './status.ts'
@@ -43,6 +43,13 @@ export function wait(goal: Pick<Goal, 'poll'>): void {
     if (goal.poll()) return
     if (spins > SPINS) yieldCore()
   }
+}
+
+/** Waits while serving the rank's other goals, and throws if the operation failed. */
+export function finish(operation: Operation): Receipt {
+  wait(operation)
+  if (operation.error !== undefined) throw operation.error
+  return operation
 }
 
 const awaited = new Set<{ goal: Goal; callback: () => void }>()

@@ -1,8 +1,8 @@
 import koffi from 'koffi'
-import { BYTES, ELEMENTS } from '../../datatype/element.ts'
+import { ELEMENTS, isFloat, widthOf } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import type { Reducer } from '../../op/reducer.ts'
-import { contiguousType, ELEMENT_TYPES, freeType } from './datatypes.ts'
+import { contiguousType, ELEMENT_TYPES, freeType, numberType } from './datatypes.ts'
 import { bind, created, HANDLE_BYTES, type Handle, MPI, OUT } from './libmpi.ts'
 
 const reduceLocal = bind('Reduce_local', 'ppih h')
@@ -53,7 +53,7 @@ const COMMUTATIVE_OP = created(opCreate(callback, 1, OUT))
 /** Has the library call the reducer back, on units of `bytes`. */
 export function callbackReduction(reducer: Reducer, bytes: number): Reduction {
   const { kind } = reducer.type
-  const elementBytes = 1 << ELEMENTS[kind].shift
+  const elementBytes = widthOf(kind)
   const type = contiguousType(bytes / elementBytes, ELEMENT_TYPES[kind], elementBytes)
   const reduction = { op: reducer.op.commutative ? COMMUTATIVE_OP : ORDERED_OP, type, bytes }
   callbacks.set(type, { reducer: new WeakRef(reducer), reduction })
@@ -83,9 +83,8 @@ function predefined(reducer: Reducer): Reduction | undefined {
   const { form, kind, bytes } = reducer.type
   const op = MPI[reducer.op.name as keyof typeof MPI]
   if (reducer.op.userFunction !== undefined || op === undefined || form === 'tuple') return undefined
-  if (form === 'complex') return { op, type: bytes === 8 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX, bytes }
-  const reduction = { op, type: kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[kind], bytes }
-  return ELEMENTS[kind].name.startsWith('float') || agrees(reducer, reduction) ? reduction : undefined
+  const reduction = { op, type: numberType(kind, form === 'complex'), bytes }
+  return isFloat(kind) || agrees(reducer, reduction) ? reduction : undefined
 }
 
 /** Long enough for the widest vector loop and a tail. */

@@ -1,5 +1,5 @@
 // Accumulates that the library lacks, or gets wrong, made of calls that it has. Each is complete when it returns.
-import { ELEMENTS } from '../../datatype/element.ts'
+import { widthOf } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
 import type { Reducer } from '../../op/reducer.ts'
@@ -28,7 +28,7 @@ const rewrite: Emulation = (window, data, result, access, reducer) => {
 /** Swaps each integer for its result, again if it was not the one that the result came from. */
 const swapEach: Emulation = (window, data, result, access, reducer) => {
   const width = 1 << data.shift
-  const unit = 1 << ELEMENTS[window.parts[access.target]?.kind ?? data.kind].shift
+  const unit = widthOf(window.parts[access.target]?.kind ?? data.kind)
   const [guess, wanted, seen] = [0, 1, 2].map(() => scratch(width, data))
   for (let at = 0; at < data.bytes; at += width) {
     do {

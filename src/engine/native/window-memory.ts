@@ -1,5 +1,5 @@
 import koffi from 'koffi'
-import { ELEMENTS, type Kind, kindOf, type TypedArray } from '../../datatype/element.ts'
+import { ELEMENTS, type Kind, kindOf, type TypedArray, widthOf } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import { callError } from '../../errors.ts'
 import type { Access, Contribution, Part } from '../window.ts'
@@ -13,8 +13,6 @@ const winSharedQuery = bind('Win_shared_query', 'hi ppp')
 const winSetErrorHandler = bind('Win_set_errhandler', 'hh')
 const winFree = bind('Win_free', 'p')
 const allgather = bind('Allgather', 'pih pih h')
-
-const widthOf = (kind: Kind): number => 1 << ELEMENTS[kind].shift
 
 /** MPICH 4.0 on UCX rounds the start of each part down to a multiple of this, and so accesses the wrong elements. */
 const ALIGNMENT = 16

@@ -1,14 +1,13 @@
-import { BYTES } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import { NO_OP, REPLACE, SUM } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Access, Window } from '../window.ts'
-import { ELEMENT_TYPES, handleOf } from './datatypes.ts'
+import { ELEMENT_TYPES, handleOf, numberType } from './datatypes.ts'
 import { bind, check, created, IS_MPICH_4_0, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
-import { wait } from './progress.ts'
+import { finish } from './progress.ts'
 import { predefinedReduction, type Reduction } from './reduction.ts'
 import { emulateAccumulate } from './window-emulation.ts'
 import { HeldBuffer, WindowSync } from './window-sync.ts'
@@ -44,11 +43,6 @@ class Requested extends NativeOperation {
   }
 }
 
-function finish(operation: Operation): void {
-  wait(operation)
-  if (operation.error !== undefined) throw operation.error
-}
-
 /** Open MPI gives single integers to the network's atomics, which get logical, bitwise and unsigned operations wrong. */
 function isWrongAlone({ op, type }: Reducer): boolean {
   return library.flavour === 'openmpi' && /^u?int/.test(type.name) && op !== SUM && op !== REPLACE && op !== NO_OP
@@ -61,10 +55,8 @@ function accumulation(reducer: Reducer, data: Region, { type }: Access): Reducti
   if (reducer.op !== REPLACE && reducer.op !== NO_OP) return predefinedReduction(reducer)
   if (item?.arithmetic === 'none' || type?.sequence.arithmetic === 'none') return undefined
   const op = reducer.op === REPLACE ? MPI.REPLACE : MPI.NO_OP
-  const bytes = 1 << data.shift
-  if (item?.arithmetic !== 'complex')
-    return { op, type: data.kind === BYTES ? MPI.UINT8_T : ELEMENT_TYPES[data.kind], bytes }
-  return { op, type: bytes === 4 ? MPI.C_FLOAT_COMPLEX : MPI.C_DOUBLE_COMPLEX, bytes: 2 * bytes }
+  const complex = item?.arithmetic === 'complex'
+  return { op, type: numberType(data.kind, complex), bytes: (complex ? 2 : 1) << data.shift }
 }
 
 export class NativeWindow extends WindowSync implements Window {

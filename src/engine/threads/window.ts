@@ -1,6 +1,6 @@
 // An access is a load or a store in the target's own array, and is complete when it returns. Fences and the four
 // calls between groups are empty messages on a context of the window's own.
-import { ELEMENTS, kindOf, type TypedArray } from '../../datatype/element.ts'
+import { ELEMENTS, kindOf, type TypedArray, widthOf } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import { arrayAt } from '../../datatype/memory.ts'
 import { copy, Region } from '../../datatype/region.ts'
@@ -65,7 +65,7 @@ export class ThreadsWindow implements Window {
     const { table } = shareRows(channel, row)
     this.parts = context.members.map((_, rank) => {
       const [kind, bytes, address, lockAddress] = table.subarray(rank * row.length)
-      const memory = new Region().bind(arrayAt(kind | 0, address, bytes / (1 << ELEMENTS[kind].shift)))
+      const memory = new Region().bind(arrayAt(kind | 0, address, bytes / widthOf(kind)))
       // Regions sliced from this one inherit its address.
       void memory.address
       const locks = new Locks(arrayAt(WORD_KIND, lockAddress, words) as Int32Array, channel, rank)

@@ -1,6 +1,7 @@
+import { isFloat } from '../../../datatype/element.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent } from '../../component.ts'
-import { type ItemType, isFloat, typeNamed } from '../../item-type.ts'
+import { type ItemType, typeNamed } from '../../item-type.ts'
 import { MAX, MIN, type Op, PROD } from '../../op.ts'
 import type { Operands } from '../../operands.ts'
 import { BEYOND_CACHE_BYTES, openWorkspace, type SimdKernel } from './workspace.ts'
