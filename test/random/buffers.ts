@@ -77,9 +77,10 @@ const TYPED: Record<string, Form> = {
 }
 
 const { zip: _tuples, ...NUMERIC } = TYPED
+const { span: _pieces, ...ZIPPABLE } = ELEMENTWISE
 const bytes: Form = (array, type, count) => [Buffer.from(array.buffer, array.byteOffset, count * type.size), inOrder]
 
-export const FORMS = { any: { ...TYPED, bytes }, numeric: NUMERIC, elementwise: ELEMENTWISE }
+export const FORMS = { any: { ...TYPED, bytes }, numeric: NUMERIC, elementwise: ELEMENTWISE, zippable: ZIPPABLE }
 
 export class TestBuffer {
   readonly buffer: MpiBuffer

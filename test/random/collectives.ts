@@ -81,6 +81,7 @@ const broadcasting: Plan = (scene, _, type, root) => {
   const { comm, shared, own } = scene
   const types = shared.oneIn(2) ? [type] : [type, shared.pick(TYPES)]
   const [salt, count] = [shared.below(), scene.count(type, comm.size)]
+  scene.note(`${count} each of ${types.map((each) => each.Array.name)}`)
   return () => {
     const parts = types.map((each) => new TestBuffer(own, each, count, types[1] ? FORMS.numeric : FORMS.any))
     function load(round: number) {
@@ -158,7 +159,7 @@ const locating: Plan = (scene, _, type) => {
   const [salt, count] = [scene.shared.below(), scene.count(type, size * size)]
   scene.note(`MAXLOC of ${count}`)
   return () => {
-    const buffers = [type, INT32, type, INT32].map((each) => new TestBuffer(scene.own, each, count, FORMS.elementwise))
+    const buffers = [type, INT32, type, INT32].map((each) => new TestBuffer(scene.own, each, count, FORMS.zippable))
     const [values, indices, maxima, places] = buffers
     function load(round: number) {
       const inputs = range(size).map((source) => dataOf(count, salt, round, source))
