@@ -150,4 +150,13 @@ export const cases = {
     assert.ok(data.every((value) => value === size))
     comm.free()
   },
+
+  'the barriers that sync adds leave the buffers alone'() {
+    const comm = world.dup()
+    comm.configure({ coll_sync_barrier_before: 1, coll_sync_barrier_after: 1 })
+    const data = Int32Array.of(rank + 71, rank + 72)
+    comm.bcast(data)
+    assert.deepEqual([...data], [71, 72])
+    comm.free()
+  },
 }

@@ -1,3 +1,4 @@
+import { Region } from '../../datatype/region.ts'
 import { declareSetting } from '../../mca/settings.ts'
 import type { Collective } from '../call.ts'
 import { callFor } from '../call-for.ts'
@@ -13,6 +14,8 @@ const [before, after] = ['before', 'after'].map((when) =>
     help: `Adds a barrier ${when} every Nth blocking collective in which a rank can run ahead of the others; 0 for none`,
   }),
 )
+
+const NO_DATA = new Region()
 
 const UNSYNCHRONIZED: readonly Collective[] = [
   'bcast',
@@ -52,9 +55,9 @@ export const sync: CollComponent = {
           return {
             run(send, recv, tag) {
               const number = ++calls
-              if (number % everyBefore === 0) barrier.run(send, recv, tag)
+              if (number % everyBefore === 0) barrier.run(NO_DATA, NO_DATA, tag)
               collective.run(send, recv, tag)
-              if (number % everyAfter === 0) barrier.run(send, recv, tag)
+              if (number % everyAfter === 0) barrier.run(NO_DATA, NO_DATA, tag)
             },
           }
         },
