@@ -63,6 +63,15 @@ export function repeat(count: number, stride: number, child: Shape): Shape {
   }
 }
 
+/** Where each of its elements of `width` bytes lies, in order. */
+export function* elementOffsets(shape: Shape, origin: number, width: number): Generator<number> {
+  if (shape.form === 'run') for (let at = 0; at < shape.bytes; at += width) yield origin + at
+  else if (shape.form === 'repeat') {
+    for (let i = 0; i < shape.count; i++) yield* elementOffsets(shape.child, origin + i * shape.stride, width)
+  } else
+    for (const [i, child] of shape.children.entries()) yield* elementOffsets(child, origin + shape.offsets[i], width)
+}
+
 /** A shape with its origin moved, which a `List` of one child would say at the price of a level. */
 export interface Placed {
   readonly offset: number

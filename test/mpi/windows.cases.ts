@@ -23,6 +23,7 @@ import {
   REPLACE,
   SUM,
   span,
+  UINT8,
   view,
   waitAll,
   world,
@@ -443,5 +444,18 @@ export const cases = {
     window.wait()
     refuses(['ERR_ARG', () => window.lock(0, { share: true })], ['ERR_ARG', () => window.lock(0, true)])
     free()
+  },
+
+  'an operation that a library gets wrong works through a target layout in any epoch'() {
+    const window = world.createWindow(new Uint8Array(6).fill(200))
+    const layout = { datatype: Datatype.vector(3, 1, -2, UINT8) }
+    window.fence()
+    if (rank === 0) {
+      window.accumulate(Uint8Array.of(100, 101, 102), size - 1, 4, SUM, layout)
+      window.accumulate(Uint8Array.of(1, 255, 1), size - 1, 4, MAX, layout)
+    }
+    window.fence()
+    if (rank === size - 1) assert.deepEqual([...window.array], [46, 200, 255, 200, 44, 200])
+    window.free()
   },
 }

@@ -1,6 +1,7 @@
 // Accumulates that the library lacks, or gets wrong, made of calls that it has. Each is complete when it returns.
 import { widthOf } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
+import { elementOffsets, run } from '../../datatype/shape.ts'
 import { callError } from '../../errors.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Access, Window } from '../window.ts'
@@ -30,23 +31,25 @@ const swapEach: Emulation = (window, data, result, access, reducer) => {
   const width = 1 << data.shift
   const unit = widthOf(window.parts[access.target]?.kind ?? data.kind)
   const [guess, wanted, seen] = [0, 1, 2].map(() => scratch(width, data))
-  for (let at = 0; at < data.bytes; at += width) {
+  const { type, count } = access
+  let at = 0
+  for (const byte of elementOffsets(type?.items(count) ?? run(data.bytes), type?.placed.offset ?? 0, width)) {
     do {
       copy(guess, 0, seen, 0, width)
       reducer.combine(data, at, guess, 0, wanted, 0, width)
-      window.compareAndSwap(guess, wanted, seen, { ...access, offset: access.offset + at / unit })
+      window.compareAndSwap(guess, wanted, seen, { ...access, type: undefined, offset: access.offset + byte / unit })
     } while (seen.array?.[0] !== guess.array?.[0])
     if (result !== undefined) copy(result, at, seen, 0, width)
+    at += width
   }
 }
 
 export const emulateAccumulate: Emulation = (window, data, result, access, reducer) => {
-  const swappable =
-    access.type === undefined && reducer.type.form === 'number' && data.layout?.item.arithmetic !== 'none'
+  const swappable = reducer.type.form === 'number' && data.layout?.item.arithmetic !== 'none'
   if (access.lock !== 'exclusive' && !swappable) {
     throw callError(
       'ERR_UNSUPPORTED_OPERATION',
-      `cannot have ${library.version} apply ${reducer.op.name} to ${reducer.type.name} in this layout. ` +
+      `cannot have ${library.version} apply ${reducer.op.name} to ${reducer.type.name}. ` +
         `Hold an exclusive lock(${access.target}), under which this rank can do it.`,
     )
   }
