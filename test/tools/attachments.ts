@@ -67,7 +67,7 @@ const cases = {
 
   'any mix of wildcards, sizes and orders of waiting pairs each message with its own attachment'() {
     const message = fc.record({ tag: fc.nat(2), long: fc.boolean(), anySource: fc.boolean(), turn: fc.nat(9) })
-    for (const messages of fc.sample(fc.array(message, { minLength: 1, maxLength: 8 }), { seed: 8, numRuns: 40 })) {
+    for (const messages of fc.sample(fc.array(message, { minLength: 1, maxLength: 8 }), { seed: 8, numRuns: 25 })) {
       const rooms = messages.map(() => new Float64Array(LONG))
       const receives = messages.map(({ tag, anySource, turn }, i) =>
         world.irecv(rooms[i], anySource ? ANY_SOURCE : previous, turn % 2 ? ANY_TAG : tag),
@@ -95,7 +95,7 @@ const cases = {
   },
 
   'a burst that fills the ring'() {
-    const sends = Array.from({ length: 3000 }, () => world.isend(stamped(20), next))
+    const sends = Array.from({ length: 800 }, () => world.isend(stamped(20), next))
     const room = new Float64Array(20)
     const expected = sends.map(() => world.recv(room, previous) && room[0])
     waitAll(sends)

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { inChromium } from '../support/chromium.ts'
+import { HOSTS, twoHosts } from '../support/hosts.ts'
 import { MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
 import { CLI, outcomeOf, printed, ROOT, run, scratchProject, start, tsmpi } from '../support/jobs.ts'
 
@@ -132,6 +133,17 @@ test('under mpirun, the outputs are there when it returns', async (context) => {
     expect([status, stderr.match(/Profile of/g)?.length, leftovers()]).toEqual([0, 1, []])
     expect(readTrace(`by-${name}.json`).slices).toHaveLength(2)
   }
+})
+
+test('across two hosts, arrows still point forwards in time', async (context) => {
+  if (oneOfEachFamily.length === 0) skipWithout(context, 'MPI', MPI_ADVICE)
+  const hosts = await twoHosts(context)
+  const exchange = program(
+    'for (let i = 0; i < 3; i++) world.sendrecvReplace(new Int32Array(1), 1 - world.rank, 1 - world.rank)',
+  )
+  const args = [CLI, 'run', '--host', HOSTS.join(), '-n', '2', '--trace', join(cwd, 'hosts.json'), exchange]
+  expect(await hosts.run(oneOfEachFamily[0], process.execPath, args)).toMatchObject({ status: 0 })
+  expect(readTrace('hosts.json').arrows).toHaveLength(6)
 })
 
 test('a job that is interrupted while it computes, or killed outright, leaves its trace', async () => {

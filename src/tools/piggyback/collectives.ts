@@ -11,8 +11,8 @@ import { range } from '../../numbers.ts'
 import { asTool, isPrivate } from '../tool.ts'
 import { wrapMethod } from '../wrap-method.ts'
 import { Carried } from './carried.ts'
+import { catchUp } from './lazy.ts'
 import { checkOutsideHook, riders, Slot, slotBytes } from './riders.ts'
-import { catchUp } from './second.ts'
 
 type Method = (this: never, ...args: unknown[]) => unknown
 

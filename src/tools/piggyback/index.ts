@@ -11,6 +11,7 @@ import type { Carrier } from './carrier.ts'
 import { accompanyCollectives } from './collectives.ts'
 import { CopyCarrier, WrapCarrier } from './framed.ts'
 import { HeaderCarrier } from './header.ts'
+import { catchUp, LazyCarrier } from './lazy.ts'
 import {
   addRider,
   checkOutsideHook,
@@ -21,7 +22,7 @@ import {
   saveRegions,
   slotBytes,
 } from './riders.ts'
-import { catchUp, LazyCarrier, MessageCarrier } from './second.ts'
+import { MessageCarrier } from './second.ts'
 
 const CARRIERS = {
   header: HeaderCarrier,

@@ -13,8 +13,11 @@ import type { Journal } from './journal.ts'
 import { shareOf, volumeOfAccess, volumeOfCollective, type WindowCall } from './volumes.ts'
 
 /** Calls that return without waiting for another rank. */
-const LOCAL =
-  /^(\w+\.)?(i|test|start(All)?$|cancel)|Init$|^(group\.|range|shift|coordsOf|rankOf|explain|dimsCreate|reduceLocal|(un)?pack)/
+const LOCAL = [
+  /^(\w+\.)?(i|test)|Init$|^(start|cancel)/,
+  /^window\.(r?(put|get|accumulate)|arrayOf)/,
+  /^(group\.|range|shift|coordsOf|rankOf|explain|dimsCreate|reduceLocal|pack|unpack)/,
+]
 /** What a call that learns no sender's time is allowed for its transfer, besides the time of its bytes. */
 const LATENCY_MS = 0.005
 /** Calls that move at least this much show the time of a byte. Until there are some, it is taken as a nanosecond. */
@@ -87,7 +90,7 @@ export class Recorder {
     const words = this.#words
     const long = this.#long
     const bytes = Math.max(words[Event.SENT], words[Event.RECEIVED], this.#completedBytes)
-    this.#local[index] ??= LOCAL.test(call)
+    this.#local[index] ??= LOCAL.some((names) => names.test(call))
     if (this.#local[index]) return 0
     if (this.#latestSender === UNRECORDED) {
       return Math.max(0, time - LATENCY_MS - (bytes * long.milliseconds) / long.bytes)

@@ -1,0 +1,76 @@
+// Messages from one source with one tag match receives in the order that those were posted, and so do their seconds.
+// A receive therefore asks for its second once it knows its source and tag, and after every earlier receive that could
+// have had the same two. Each of those has been matched already, or it would have taken this message.
+import { ANY_SOURCE, ANY_TAG, type Context, type Goal, type Need, type Operation } from '../../engine/engine.ts'
+import { COMPLETED } from '../../engine/operation.ts'
+import { Link, MatchTable } from '../../engine/threads/match-table.ts'
+import type { Slot } from './riders.ts'
+
+/** One communicator's receives that have yet to ask for their seconds. */
+export class Turns {
+  readonly side: Context
+  readonly waiting = new MatchTable<Turn>()
+  count = 0
+  #freed = false
+
+  constructor(side: Context) {
+    this.side = side
+  }
+
+  oldest(source: number, tag: number): Turn {
+    const rivals = [source, ANY_SOURCE].flatMap((from) => [tag, ANY_TAG].map((as) => this.waiting.first(0, from, as)))
+    return rivals.reduce((a, b) => (a === undefined || (b !== undefined && b.order < a.order) ? b : a)) as Turn
+  }
+
+  leave(link: Link<Turn>): void {
+    this.waiting.remove(link)
+    if (this.#freed) this.free()
+  }
+
+  free(): void {
+    this.#freed = true
+    if (this.waiting.size === 0) this.side.free()
+  }
+}
+
+/** Is reached once a receive's second has filled its slot. */
+export class Turn implements Goal {
+  readonly order: number
+  readonly #turns: Turns
+  readonly #slot: Slot
+  readonly #first: Operation
+  readonly #link: Link<Turn>
+  #second: Operation | undefined = undefined
+
+  constructor(turns: Turns, slot: Slot, first: Operation, source: number, tag: number) {
+    this.order = turns.count++
+    this.#turns = turns
+    this.#slot = slot
+    this.#first = first
+    this.#link = new Link(this, 0, source, tag)
+    turns.waiting.add(this.#link)
+  }
+
+  #ask(): Operation | undefined {
+    if (this.#second !== undefined || !this.#first.poll()) return this.#second
+    const turns = this.#turns
+    const { source, tag, cancelled } = this.#first
+    const matched = !cancelled && source !== ANY_SOURCE
+    while (matched && turns.waiting.size > 1) {
+      const oldest = turns.oldest(source, tag)
+      if (oldest === this) break
+      if (oldest.#ask() === undefined) return undefined
+    }
+    this.#second = matched ? turns.side.irecv(this.#slot.region, source, tag) : COMPLETED
+    turns.leave(this.#link)
+    return this.#second
+  }
+
+  poll(): boolean {
+    return this.#ask()?.poll() ?? false
+  }
+
+  needs(): Need[] {
+    return this.#second?.needs() ?? []
+  }
+}
