@@ -65,7 +65,9 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
   }
 
   shareDriverLock()
-  if (needsTranslation(spec)) createRequire(import.meta.url)('./translator.cjs')
+  const translator: typeof import('./typescript/translator.ts') | undefined = needsTranslation(spec)
+    ? createRequire(import.meta.url)('./translator.cjs')
+    : undefined
   const workers = Array.from({ length: size }, (_, rank) => {
     const workerData: RankData = { spec, outputMemory, tsmpiSeat: { memory, rank } }
     // Ranks print by themselves, so their streams are not piped to this thread's.
@@ -83,6 +85,9 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     order(order) {
       for (const worker of workers) worker.postMessage(order)
     },
-    stop: (failure) => output.close(failure?.rank),
+    stop(failure) {
+      translator?.stopTranslator()
+      output.close(failure?.rank)
+    },
   }
 }

@@ -62,6 +62,19 @@ describe('programs', () => {
     expect(await tsmpi(['run', '-n', '1', main])).toEqual({ status: 0, stdout, stderr: '' })
   })
 
+  test('a file written long after the start can be imported', async () => {
+    const late = program(
+      `import { writeFileSync } from 'node:fs'
+      const attempt = () => import('./late.js').then(({ value }) => value, () => 'absent')
+      const before = await attempt()
+      await new Promise((resolve) => setTimeout(resolve, 1000))
+      writeFileSync(new URL('./late.ts', import.meta.url), 'export const value: number = 1')
+      console.log(before, await attempt())`,
+      'ts',
+    )
+    expect(await tsmpi(['run', '-n', '1', late])).toEqual({ status: 0, stdout: 'absent 1\n', stderr: '' })
+  })
+
   test('a missing import is named', async () => {
     const { status, stderr } = await tsmpi(['run', '-n', '2', program("import './absent.js'", 'ts')])
     expect([status, stderr]).toEqual([1, expect.stringContaining('absent.js')])

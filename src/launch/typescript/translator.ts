@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { BroadcastChannel, parentPort } from 'node:worker_threads'
-import { type BuildFailure, type BuildOptions, build, type PluginBuild } from 'esbuild'
+import { type BuildFailure, type BuildOptions, build, type PluginBuild, stop } from 'esbuild'
 import { type Envelope, type Question, type Reply, TRANSLATOR_CHANNEL, type Way } from './questions.ts'
 
 const FOR_THIS_NODE = {
@@ -13,6 +13,9 @@ const FOR_THIS_NODE = {
   write: false,
   logLevel: 'silent',
 } as const satisfies BuildOptions
+
+/** esbuild's process wakes every second, so it ends once the program has loaded. A later question restarts it. */
+const IDLE_MILLISECONDS = 500
 
 const answers = new Map<string, Promise<string>>()
 
@@ -83,12 +86,19 @@ function describe(error: Error & Partial<BuildFailure>): string {
   return lines?.join('\n') ?? error.message
 }
 
-new BroadcastChannel(TRANSLATOR_CHANNEL).onmessage = async (event) => {
+const questions = new BroadcastChannel(TRANSLATOR_CHANNEL)
+let unanswered = 0
+const idle = setTimeout(() => unanswered > 0 || stop(), IDLE_MILLISECONDS).unref()
+
+questions.onmessage = async (event) => {
   const { question, sender, replied }: Envelope = (event as MessageEvent).data
+  unanswered++
   const reply: Reply = await answerOnce(question).then(
     (answer) => ({ answer }),
     (error) => ({ error: describe(error) }),
   )
+  unanswered--
+  idle.refresh()
   const channel = new BroadcastChannel(sender)
   channel.postMessage(reply)
   channel.close()
@@ -96,3 +106,9 @@ new BroadcastChannel(TRANSLATOR_CHANNEL).onmessage = async (event) => {
   Atomics.notify(replied, 0)
 }
 parentPort?.postMessage('listening')
+
+/** For the end of a job: an esbuild that is abandoned in the middle of a build prints a crash report. */
+export function stopTranslator(): void {
+  questions.close()
+  stop()
+}
