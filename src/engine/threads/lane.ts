@@ -11,7 +11,7 @@ import { type Inbox, inboxes } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { outboxes } from './outbox.ts'
 import { anyPosted } from './receiving.ts'
-import { EAGER_LIMIT, NONE, payloadOf } from './ring.ts'
+import { EAGER_LIMIT, NONE, payloadOf, readAttachment } from './ring.ts'
 import { CROWDED, shared, words } from './seat.ts'
 import { anyUnexpected } from './unexpected.ts'
 
@@ -61,7 +61,7 @@ export class ThreadsLane implements Lane, Receipt {
     return true
   }
 
-  peek(kind: Kind, room: number, source: number, tag: number): number {
+  peek(kind: Kind, room: number, source: number, tag: number, attached = 0): number {
     if (source < 0 || anyPosted() || anyUnexpected()) return -1
     const { id, fingerprint, total, peers } = this.#context
     const from = peers[source]
@@ -75,8 +75,7 @@ export class ThreadsLane implements Lane, Receipt {
       (count === room || (count >= 0 && count < room && fingerprint === 0)) &&
       (sentTag === tag || tag === ANY_TAG) &&
       words[header + Header.CONTEXT] === id &&
-      // Not so if it has an attachment.
-      words[header + Header.SOURCE] === source &&
+      words[header + Header.SOURCE] === (source | (attached << 16)) &&
       words[header + Header.SIGNATURE] === kind &&
       words[header + Header.FINGERPRINT] === fingerprint &&
       words[header + Header.TOTAL] === total &&
@@ -87,7 +86,7 @@ export class ThreadsLane implements Lane, Receipt {
     this.count = count
     this.#from = from
     this.bytes = bytes
-    const at = payloadOf(header, bytes)
+    const at = payloadOf(header, attached + bytes) + attached
     // Asks for all its lines at once. A loop over the elements would wait for them a few at a time.
     let seen = 0
     for (
@@ -118,10 +117,13 @@ export class ThreadsLane implements Lane, Receipt {
 
   /** As `take`, into any region whose elements are of one kind. */
   takeInto(data: Region, source: number, tag: number): boolean {
-    const at = this.peek(data.kind, data.bytes / (1 << data.shift), source, tag)
+    const { attachment } = this.#context
+    const attached = attachment === undefined ? 0 : attachment.length << 2
+    const at = this.peek(data.kind, data.bytes / (1 << data.shift), source, tag, attached)
     if (at < 0) return false
+    if (attachment !== undefined) readAttachment(attachment, at - attached)
     copy(data, 0, shared[data.kind], at, this.bytes)
-    this.drop()
+    inboxes[this.#from].skip(attached + this.bytes)
     return true
   }
 
