@@ -79,6 +79,7 @@ export function offloadComponent(name: string, priority: number, open: () => Dev
     let least = NEVER
     attempt(pair, (device) => {
       least = breakEvenBytes(device, pair, type, host)
+      measuredThresholds.set(minBytes.name, least)
       const verdict = least === NEVER ? 'does not pay' : `pays from ${least} bytes`
       note(`${name} ${verdict} for ${pair.op.name} on ${pair.type}`)
     })

@@ -113,9 +113,9 @@ test('a device that fails halfway spoils nothing, and is not asked again', async
 })
 
 test.for([
-  { latency: 2, expected: 'model pays from 4194304 bytes', last: 'model', compiles: true },
-  { latency: 100, expected: 'model does not pay', last: 'host', compiles: false },
-])('measurement finds that $expected', async ({ latency, expected, last, compiles }) => {
+  { latency: 2, expected: 'model pays from 4194304 bytes', last: 'model', compiles: true, least: 4 << 20 },
+  { latency: 100, expected: 'model does not pay', last: 'host', compiles: false, least: Infinity },
+])('measurement finds that $expected', async ({ latency, expected, last, compiles, least }) => {
   const library = await load({ op: 'model,host', op_model_measure_after: '8m', op_base_verbose: 2 })
   const { reduceLocal, registerOpComponent, offloadComponent, SUM, lines } = library
   // The clock moves only here: the host takes 1 ms a MiB, and the device a fixed time for each transfer.
@@ -136,4 +136,5 @@ test.for([
   expect(lines).toContain(`rank 0: op: ${expected} for SUM on float64`)
   expect(lines.slice(3)).toEqual([`rank 0: op: ${last} ran SUM on 8388608 bytes of float64`])
   expect(compute.mock.calls.length > 0).toBe(compiles)
+  expect([...library.measuredThresholds]).toEqual([['op_model_min_bytes', least]])
 })
