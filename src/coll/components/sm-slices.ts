@@ -81,7 +81,18 @@ export class SlicedReduction implements Runner {
         copy(recv, edges[peer], this.#outputs[peer], edges[peer], edges[peer + 1] - edges[peer])
       }
       this.#meet(NO_DATA, NO_DATA, tag)
-    } else if (inPlace && start > 0 && collective.startsWith('reduceScatter')) copy(recv, 0, recv, start, bytes)
+    } else if (inPlace && start > 0 && collective.startsWith('reduceScatter')) this.#moveToFront(recv, start, bytes)
+  }
+
+  /** A copy that meets a NaN starts again, so its two sides must not overlap. */
+  #moveToFront(data: Region, start: number, bytes: number): void {
+    if (start >= bytes) copy(data, 0, data, start, bytes)
+    else {
+      this.#inChunks(bytes, (done, length, scratch) => {
+        copy(scratch, 0, data, start + done, length)
+        copy(data, done, scratch, 0, length)
+      })
+    }
   }
 
   #fold(start: number, bytes: number, out: Region, outOffset: number): void {
