@@ -63,3 +63,13 @@ export function describeValue(value: unknown): string {
   const name = value.constructor?.name ?? 'object'
   return `${/^([AEIO]|Mpi)/i.test(name) ? 'an' : 'a'} ${name}`
 }
+
+/** A misspelt option would otherwise be ignored in silence. */
+export function checkOptions(options: unknown, names: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw callError('ERR_ARG', `needs { ${names.join(', ')} }, but got ${describeValue(options)}.`)
+  }
+  for (const name in options) {
+    if (!names.includes(name)) throw callError('ERR_ARG', `has no option "${name}". It takes { ${names.join(', ')} }.`)
+  }
+}

@@ -1,4 +1,4 @@
-import { describeValue, type ErrorCode, MpiError } from '../errors.ts'
+import { checkOptions, current, describeValue, type ErrorCode, MpiError } from '../errors.ts'
 import { ELEMENTS } from './element.ts'
 import { type Description, MAX_BLOCKS, TypeMap } from './type-map.ts'
 
@@ -93,6 +93,8 @@ export class Datatype {
   /** A box within a grid. Its extent is the whole grid's. */
   static subarray(options: SubarrayOptions, type: Datatype): Datatype {
     const call = 'Datatype.subarray'
+    current.call = call
+    checkOptions(options ?? {}, ['sizes', 'subsizes', 'starts', 'order'])
     let box = mapOf(type, call)
     const [sizes, subsizes, starts] = (['sizes', 'subsizes', 'starts'] as const).map((name) =>
       each(options?.[name], `${call}: ${name}`, natural),

@@ -52,16 +52,6 @@ export function listOf(list: unknown, contents: string): unknown[] {
   throw callError('ERR_ARG', `needs an array of ${contents}, but got ${describeValue(list)}.`)
 }
 
-/** A misspelt option would otherwise be ignored in silence. */
-export function checkOptions(options: unknown, names: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
-    throw callError('ERR_ARG', `needs { ${names.join(', ')} }, but got ${describeValue(options)}.`)
-  }
-  for (const name in options) {
-    if (!names.includes(name)) throw callError('ERR_ARG', `has no option "${name}". It takes { ${names.join(', ')} }.`)
-  }
-}
-
 export function topologyOn({ topology, name }: Context): Topology {
   if (topology !== undefined) return topology
   throw callError('ERR_TOPOLOGY', `needs neighbours, which ${name} lacks. Use what createCart or createGraph gives.`)

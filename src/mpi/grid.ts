@@ -2,9 +2,9 @@
 
 import { PROC_NULL } from '../engine/engine.ts'
 import type { Grid, Topology } from '../engine/topology.ts'
-import { callError, current, describeValue } from '../errors.ts'
+import { callError, checkOptions, current, describeValue } from '../errors.ts'
 import { mod } from '../numbers.ts'
-import { checkInteger, checkOptions, isIndex, listOf } from './checks.ts'
+import { checkInteger, isIndex, listOf } from './checks.ts'
 
 const LIMIT = 2 ** 31
 

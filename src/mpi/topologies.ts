@@ -1,9 +1,9 @@
 import { PROC_NULL } from '../engine/engine.ts'
 import type { Grid, Topology } from '../engine/topology.ts'
-import { callError, describeValue } from '../errors.ts'
+import { callError, checkOptions, describeValue } from '../errors.ts'
 import { SUM } from '../op/op.ts'
 import { IN_PLACE } from './buffers.ts'
-import { checkInteger, checkOptions, checkRank, isIndex, listOf, topologyOn } from './checks.ts'
+import { checkInteger, checkRank, isIndex, listOf, topologyOn } from './checks.ts'
 import { BlockingCollectives } from './collectives.ts'
 import { coordinatesOf, rankAt, shifted } from './grid.ts'
 

@@ -6,8 +6,7 @@ import type { Region } from '../datatype/region.ts'
 import type { TypeMap } from '../datatype/type-map.ts'
 import { describeSignature } from '../engine/faults.ts'
 import type { Access, Lock, Part } from '../engine/window.ts'
-import { callError, current, describeValue, type MpiError } from '../errors.ts'
-import { checkOptions } from './checks.ts'
+import { callError, checkOptions, current, describeValue, type MpiError } from '../errors.ts'
 
 /** How the data lies in the target's array, from the offset on. */
 export interface TargetLayout {

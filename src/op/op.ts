@@ -1,5 +1,5 @@
 import type { TypedArray } from '../datatype/element.ts'
-import { describeValue, MpiError } from '../errors.ts'
+import { callError, checkOptions, current, describeValue, type MpiError } from '../errors.ts'
 import type { Reducer } from './reducer.ts'
 
 /** Sets each item of `inout` to `input ∘ inout`. `input` comes from the lower ranks, and must not be changed. */
@@ -42,10 +42,10 @@ export class Op {
    * whole number of items.
    */
   static create<A extends TypedArray = Float64Array>(fn: OpFunction<A>, options: OpOptions = {}): Op {
+    current.call = 'Op.create'
     if (typeof fn !== 'function') throw refusal('a function (input, inout) => void', fn)
-    if (typeof options !== 'object' || options === null) throw refusal('options such as { commutative: true }', options)
-    const { commutative = false, itemLength = 1, ...unknown } = options
-    for (const name in unknown) throw refusal('no options but commutative and itemLength', name)
+    checkOptions(options, ['commutative', 'itemLength'])
+    const { commutative = false, itemLength = 1 } = options
     if (typeof commutative !== 'boolean') throw refusal('true or false for commutative', commutative)
     if (!Number.isSafeInteger(itemLength) || itemLength < 1) throw refusal('a positive whole itemLength', itemLength)
     return new Op(USER_OP_ID, fn.name || 'a user operation', commutative, itemLength, fn as OpFunction)
@@ -53,7 +53,7 @@ export class Op {
 }
 
 function refusal(wanted: string, got: unknown): MpiError {
-  return new MpiError('ERR_ARG', `Op.create needs ${wanted}, but got ${describeValue(got)}.`)
+  return callError('ERR_ARG', `needs ${wanted}, but got ${describeValue(got)}.`)
 }
 
 /** Addition. Integers wrap. */

@@ -1,4 +1,4 @@
-import { callError, current, describeValue } from '../errors.ts'
+import { callError, checkOptions, current, describeValue } from '../errors.ts'
 import { Communicator } from '../mpi/communicator.ts'
 import { underLoad } from './load.ts'
 import { type Probe, withProbes } from './probes.ts'
@@ -65,10 +65,12 @@ function overlapOf({ team, overlapped }: Probe, bytes: number): number | 'unknow
  * Times messages, one-sided calls and collectives on `comm`, and describes its hardware. Every rank gets the same
  * result, so all may branch on it. Collective; it takes a second or two.
  */
-export function measure(comm: Communicator, { sizes = [8, 16 << 10, 1 << 20] }: MeasureOptions = {}): Measurements {
+export function measure(comm: Communicator, options: MeasureOptions = {}): Measurements {
   current.call = 'measure'
   if (!(comm instanceof Communicator) || comm.context.peers !== comm.context.members)
     throw callError('ERR_COMM', `needs a communicator of one group, such as world, but got ${describeValue(comm)}.`)
+  checkOptions(options, ['sizes'])
+  const { sizes = [8, 16 << 10, 1 << 20] } = options
   const isSize = (bytes: number) => typeof bytes === 'number' && bytes > 0 && bytes % 8 === 0 && bytes <= 2 ** 30
   if (!Array.isArray(sizes) || sizes.length === 0 || !sizes.every(isSize))
     throw callError('ERR_ARG', 'needs sizes that are a list of multiples of 8 bytes, from 8 up to 1 GiB.')

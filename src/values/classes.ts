@@ -1,4 +1,4 @@
-import { callError, current, describeValue } from '../errors.ts'
+import { callError, checkOptions, current, describeValue } from '../errors.ts'
 
 export interface ClassOptions<T, Data> {
   /** What ranks know it by; by default its own name. */
@@ -28,6 +28,7 @@ export function registerClass<T extends object, Data = unknown>(
   current.call = 'registerClass'
   if (typeof type !== 'function' || !type.prototype)
     throw callError('ERR_ARG', `needs a class, but got ${describeValue(type)}.`)
+  checkOptions(options, ['name', 'encode', 'decode'])
   const { name = type.name, encode, decode } = options as ClassOptions<object, unknown>
   const { prototype } = type
   if ((classesByName.get(name)?.prototype ?? prototype) !== prototype) {

@@ -149,6 +149,7 @@ test.for([
   [() => subarray({ sizes: [4], subsizes: [3], starts: [2] }, INT8), 'ERR_ARG', /do not fit/],
   [() => subarray({ sizes: [4, 4], subsizes: [3], starts: [0] }, INT8), 'ERR_ARG', /each dimension/],
   [() => subarray({ sizes: [4], subsizes: [3], starts: [0], order: 'row' }, INT8), 'ERR_ARG', /'C' or 'F'/],
+  [() => subarray({ sizes: [4], subsizes: [3], starts: [0], ordre: 'F' }, INT8), 'ERR_ARG', /no option "ordre"/],
   [() => subarray(undefined, INT8), 'ERR_ARG', /sizes must be an array/],
   [() => INT8.resized(0), 'ERR_ARG', /extent/],
 ] as const)('%s is refused', ([make, code, text]) => {

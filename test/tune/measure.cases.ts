@@ -31,5 +31,6 @@ export const cases = {
   'wrong arguments are refused'() {
     assert.throws(() => measure(undefined), { code: 'ERR_COMM' })
     assert.throws(() => measure(world, { sizes: [7] }), { code: 'ERR_ARG' })
+    assert.throws(() => measure(world, { size: [8] }), { code: 'ERR_ARG', message: /no option "size"/ })
   },
 }

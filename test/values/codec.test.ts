@@ -140,6 +140,7 @@ test('registered classes arrive as instances', () => {
   }
   registerClass(Point)
   registerClass(Tally)
+  assert.throws(() => registerClass(Point, { nmae: 'Dot' }), { code: 'ERR_ARG', message: /no option "nmae"/ })
   assert.throws(() => registerClass(Secret), { code: 'ERR_ARG', message: /#private/ })
   assert.throws(() => registerClass(class {}, { name: 'Point' }), { code: 'ERR_ARG' })
   registerClass(Secret, { encode: (secret) => [secret.reveal()], decode: ([code]) => new Secret(code) })

@@ -1,6 +1,5 @@
 import type { Context } from '../../engine/engine.ts'
-import { callError, current, describeValue } from '../../errors.ts'
-import { checkOptions } from '../../mpi/checks.ts'
+import { callError, checkOptions, current, describeValue } from '../../errors.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import { MpiRequest } from '../../mpi/request.ts'
 import { commSelf, engine, world } from '../../mpi/world.ts'
