@@ -1,3 +1,4 @@
+import { COLLECTIVES } from '../coll/call.ts'
 import { type Explanation, explain } from '../coll/explain.ts'
 import type { TypedArray } from '../datatype/element.ts'
 import type { Context } from '../engine/engine.ts'
@@ -195,7 +196,13 @@ export class Communicator extends Topologies {
 
   /** Says how a collective with these arguments would be carried out. Local. */
   explain<C extends CollectiveName>(collective: C, ...args: Parameters<BlockingCollectives[C]>): Explanation {
-    const call = invocationOf(this.enter('explain'), collective, args, true)
+    const context = this.enter('explain')
+    if (!COLLECTIVES.includes(collective))
+      throw callError(
+        'ERR_ARG',
+        `needs a collective's name, such as "allreduce", but got ${describeValue(collective)}.`,
+      )
+    const call = invocationOf(context, collective, args, true)
     return explain(this.collectives.choose(call), call, this.size)
   }
 

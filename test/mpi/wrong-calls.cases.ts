@@ -73,6 +73,11 @@ export const cases = {
     assert.equal(world.sendrecv(doubles(3), other, doubles(3), other).count, 3)
   },
 
+  'explain of what is no collective'() {
+    for (const name of ['allReduce', 'end', undefined])
+      assertFails('ERR_ARG', /a collective's name/, () => world.explain(name))
+  },
+
   'a freed communicator'() {
     const comm = world.dup()
     comm.free()
