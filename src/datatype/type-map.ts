@@ -5,7 +5,7 @@ import { type Arithmetic, Sequence } from './sequence.ts'
 import { list, type Placed, repeat, run, type Shape } from './shape.ts'
 
 /** Datatypes are walked recursively, here and inside MPI libraries. */
-export const MAX_DEPTH = 256
+const MAX_DEPTH = 256
 /** Keeps a plan's largest node within one mapping of memory. */
 export const MAX_BLOCKS = 2 ** 24
 

@@ -12,7 +12,7 @@ export class InputError extends MpiError {
 export type Warn = (message: string) => void
 
 /** The largest settings, rules or model file. */
-export const MAX_FILE_BYTES = 4 * 1024 * 1024
+const MAX_FILE_BYTES = 4 * 1024 * 1024
 
 /** The text of a user's file, with every line ending as `\n`. `kind` names it in errors, as in "rules file". */
 export function readText(path: string, kind: string): string {

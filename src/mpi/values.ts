@@ -158,9 +158,7 @@ export class Values {
   }
 
   #enter(name: keyof typeof CALL_NAMES): Context {
-    const context = this.comm.enterGroup(CALL_NAMES[name])
-    if (context.peers === context.members) return context
-    throw callError('ERR_COMM', 'is not defined on an intercommunicator. Call merge() first.')
+    return this.comm.enterGroup(CALL_NAMES[name])
   }
 
   #collective(name: keyof typeof CALL_NAMES, root: number): ValueCollective {

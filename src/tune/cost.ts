@@ -40,7 +40,7 @@ export const areCosts: Form = (costs) =>
   objectWith({ local: optional(isLink), remote: optional(isLink), copy: isCurve, reduce: isCurve })(costs) &&
   ((costs as Costs).local ?? (costs as Costs).remote) !== undefined
 
-export function secondsAt(curve: Curve, bytes: number): number {
+function secondsAt(curve: Curve, bytes: number): number {
   let end = 1
   while (end < curve.length - 1 && curve[end][0] < bytes) end++
   const [x0, y0] = curve[end - 1]

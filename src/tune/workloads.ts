@@ -16,7 +16,7 @@ export function write(array: Float64Array, value: number): void {
   for (let index = 0; index < array.length; index += LINE) array[index] = value
 }
 
-export function read(array: Float64Array): void {
+function read(array: Float64Array): void {
   let sum = 0
   for (let index = 0; index < array.length; index += LINE) sum += array[index]
   sink[0] = sum

@@ -79,7 +79,7 @@ function roomForHost({ bytes }: Shape, schedule: ScheduleBuilder, { hosts, host,
 
 const blocksOfHost = (piece: Piece, { hosts, host }: Levels): Blocks => cut(piece, hosts[host].length, 1)
 
-export const TWO_LEVEL: Partial<Record<Collective, TwoLevel>> = {
+export const TWO_LEVEL_ALGORITHMS: Partial<Record<Collective, TwoLevel>> = {
   barrier(_shape, _schedule, { within, between }) {
     within('reduce')
     between('barrier')

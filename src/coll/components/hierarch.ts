@@ -1,5 +1,5 @@
 import { delegateTo } from '../algorithms/resolve.ts'
-import { inRankOrder, levelsOf, TWO_LEVEL, type TwoLevel } from '../algorithms/two-level.ts'
+import { inRankOrder, levelsOf, TWO_LEVEL_ALGORITHMS, type TwoLevel } from '../algorithms/two-level.ts'
 import type { Chooser, CollComponent } from '../component.ts'
 import { policyOf } from './tuned.ts'
 
@@ -32,6 +32,8 @@ export const hierarch: CollComponent = {
           build: (shape, schedule) => algorithm(shape, schedule, levelsOf(hosts, shape, schedule, delegates)),
         }
       }
-    return Object.fromEntries(Object.entries(TWO_LEVEL).map(([collective, each]) => [collective, chooser(each)]))
+    return Object.fromEntries(
+      Object.entries(TWO_LEVEL_ALGORITHMS).map(([collective, each]) => [collective, chooser(each)]),
+    )
   },
 }

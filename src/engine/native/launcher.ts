@@ -75,7 +75,7 @@ export function findLauncher(): Launcher | undefined {
   return path === undefined ? undefined : launcherAt(path)
 }
 
-export function launcherAt(path: string): Launcher {
+function launcherAt(path: string): Launcher {
   const real = realpathSync(path)
   const isOpenMpi = canRun(join(dirname(real), 'ompi_info'))
   const isHydra = canRun(join(dirname(real), 'mpiexec.hydra'))

@@ -134,7 +134,7 @@ export function libraryError(code: number): MpiError {
 }
 
 export const commRank: MpiFunction = bind('Comm_rank', 'hp')
-export const commSize: MpiFunction = bind('Comm_size', 'hp')
+const commSize: MpiFunction = bind('Comm_size', 'hp')
 
 function mismatch(symptom: string): MpiError {
   const advice =
