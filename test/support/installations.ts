@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process'
-import { existsSync, realpathSync } from 'node:fs'
-import { delimiter, dirname, join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { TestContext } from 'vitest'
+import { findMpis, type Mpi, OVERSUBSCRIBED, onThisMachine } from './mpi.ts'
 
 export interface Installation {
   /** Such as `openmpi-5.0.8`, `mpich-4.0.2`, or `abi-mpich-5.0.2` for the standard ABI. */
@@ -12,33 +12,16 @@ export interface Installation {
   env: Record<string, string>
 }
 
-function describeInstallation(mpirun: string): Installation {
-  const banner = execFileSync(mpirun, ['--version'], { encoding: 'utf8' })
-  const family = /HYDRA/.test(banner) ? 'mpich' : 'openmpi'
-  const version = /\d+\.\d+(\.\d+)?/.exec(banner)?.[0] ?? ''
+function installationOf({ family, version, mpirun }: Mpi): Installation {
   const env = {
     TSMPI_MCA_native_launcher: mpirun,
-    OMPI_ALLOW_RUN_AS_ROOT: '1',
-    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
-    OMPI_MCA_pml: 'ob1',
-    OMPI_MCA_btl: version.startsWith('4') ? 'self,vader' : 'self,sm',
+    ...onThisMachine(version),
+    ...OVERSUBSCRIBED,
     OMPI_MCA_mpi_yield_when_idle: '1',
     OMPI_MCA_hwloc_base_binding_policy: 'none',
-    OMPI_MCA_rmaps_base_oversubscribe: '1',
-    PRTE_MCA_rmaps_default_mapping_policy: ':oversubscribe',
     PRTE_MCA_hwloc_default_binding_policy: 'none',
-    UCX_TLS: 'self,sm',
   }
   return { name: `${family}-${version}`, family, mpirun, env }
-}
-
-function findLaunchers(): string[] {
-  const prefixes = process.env.TSMPI_TEST_MPI?.split(delimiter) ?? []
-  const folders = [...prefixes.map((prefix) => join(prefix, 'bin')), ...(process.env.PATH?.split(delimiter) ?? [])]
-  const found = folders
-    .flatMap((folder) => ['mpirun.openmpi', 'mpirun.mpich', 'mpirun'].map((name) => join(folder, name)))
-    .filter((path) => existsSync(path))
-  return found.filter((path, index) => found.findIndex((other) => realpathSync(other) === realpathSync(path)) === index)
 }
 
 /** An installation that ships the standard ABI counts twice. */
@@ -50,8 +33,8 @@ function withStandardAbi(installation: Installation): Installation[] {
 }
 
 /** Every MPI under the prefixes in $TSMPI_TEST_MPI and on the PATH, narrowed by $TSMPI_TEST_ENGINE. */
-export const installations: Installation[] = findLaunchers()
-  .map(describeInstallation)
+export const installations: Installation[] = findMpis(['mpirun.openmpi', 'mpirun.mpich', 'mpirun'])
+  .map(installationOf)
   .flatMap(withStandardAbi)
   .filter(({ name }) => isSelected(name) || isSelected('native'))
 

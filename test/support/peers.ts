@@ -1,18 +1,18 @@
 // Programs in other languages, to share a job with or to ask what a library's headers say.
-import { execFileSync, spawnSync } from 'node:child_process'
+
+import { spawnSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { TestContext } from 'vitest'
 import { type Installation, skipWithout } from './installations.ts'
+import { runMpicc } from './mpi.ts'
 
 /** Compiles a C file against an installation into `folder`, and gives the program. */
 export function compileC(context: TestContext, { name, mpirun }: Installation, source: string, folder: string) {
   const compiler = mpirun.replace(/mpirun([^/]*)$/, name.startsWith('abi') ? 'mpicc_abi$1' : 'mpicc$1')
   if (!existsSync(compiler)) skipWithout(context, compiler, 'install libopenmpi-dev and libmpich-dev')
   const program = join(folder, `${source.replace(/.*\/|\.c$/g, '')}-${name}`)
-  // conda's wrappers name a compiler that conda does not install with them.
-  const env = { OMPI_CC: 'cc', MPICH_CC: 'cc', ...process.env }
-  execFileSync(compiler, [source, '-o', program, `-Wl,-rpath,${join(dirname(mpirun), '../lib')}`], { env })
+  runMpicc(compiler, [source, '-o', program])
   return program
 }
 
