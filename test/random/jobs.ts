@@ -27,7 +27,7 @@ const ALGORITHMS = { allgather: 8, allgatherv: 6, allreduce: 7, alltoall: 5, all
   gather: 3, reduce: 8, reduce_scatter: 4, reduce_scatter_block: 4, scan: 2, scatter: 3 }
 
 const PROGRAMS_IN_A_JOB = 1000
-const SECONDS_FOR_A_PROGRAM = 50
+const SECONDS_FOR_A_STEP = 45
 
 /** As JavaScript, since every rank would spend longer compiling TypeScript than running a program. */
 export function bundleProgram(): string {
@@ -65,18 +65,24 @@ export async function runJob(
   const ranks = mpi ? Math.min(size, 4) : size
   const varied = Object.entries(SETTINGS).filter(() => random.oneIn(2))
   const mca = Object.fromEntries(varied.map(([name, values]) => [name, random.pick(values)]))
-  for (const [name, count] of random.oneIn(4) ? Object.entries(ALGORITHMS) : []) {
+  for (const [name, count] of random.oneIn(4) && !`${mca.coll}`.includes('tuned') ? Object.entries(ALGORITHMS) : []) {
     mca[`coll_tuned_${name}_algorithm`] = 1 + random.below(count)
   }
   const logs = mkdtempSync(join(tmpdir(), 'tsmpi-random-'))
   const data = { logs, firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
-  const signal = AbortSignal.timeout((data.seconds + SECONDS_FOR_A_PROGRAM) * 1000)
+  const stuck = new AbortController()
+  let [seen, idleSeconds] = ['', 0]
+  const watchdog = setInterval(() => {
+    const now = lastSteps(logs)
+    ;[seen, idleSeconds] = [now, now === seen ? idleSeconds + 1 : 0]
+    if (idleSeconds > SECONDS_FOR_A_STEP) stuck.abort(new Error(`No rank has moved for ${SECONDS_FOR_A_STEP} s.`))
+  }, 1000)
   try {
     const [programs] = await launch<number>(program, {
       ranks,
       mca,
       data,
-      signal,
+      signal: stuck.signal,
       engine: mpi ? 'native' : 'threads',
       env: mpi?.env,
     })
@@ -85,6 +91,7 @@ export async function runJob(
     const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify(mca)}`
     throw new Error(`${job}: ${(error as Error).message}\n${lastSteps(logs)}`, { cause: (error as Error).cause })
   } finally {
+    clearInterval(watchdog)
     rmSync(logs, { recursive: true })
   }
 }
