@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import './tools/recording/settings.ts'
+import './check/index.ts'
 
 export type { Call, Collective } from './coll/call.ts'
 export type { Choice, Chooser, CollComponent, Runner, Team } from './coll/component.ts'

@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module'
 import { resolve } from 'node:path'
-import { Worker } from 'node:worker_threads'
 import { type Command, InvalidArgumentError } from 'commander'
 import { type Placement, placement } from '../engine/native/launcher.ts'
 import { formatFailure, signalFailure } from '../launch/failure.ts'
@@ -13,6 +12,7 @@ import type { RecordingFlags } from './recording.ts'
 
 interface RunFlags extends JobFlags, RecordingFlags {
   readonly tool?: string[]
+  readonly check?: boolean
   readonly tagOutput?: boolean
   readonly timeout?: number
 }
@@ -27,10 +27,6 @@ function becomeRank({ spec, env }: JobPlan, { by, size }: Placement): void {
   if (spec.host || spec.hostfile || (spec.ranks && size && spec.ranks !== size)) {
     throw new InputError(`${by} has already started the ranks. Give it the hosts and their number, not tsmpi run.`)
   }
-  if (spec.timeoutSeconds) {
-    // This thread may be blocked in the library when the time is up.
-    new Worker(new URL('./watchdog.cjs', import.meta.url), { workerData: spec.timeoutSeconds }).unref()
-  }
   Object.assign(process.env, Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined)))
   process.argv.splice(2, Number.POSITIVE_INFINITY, ...specToArguments(spec))
   createRequire(import.meta.url)('./native-rank.cjs')
@@ -38,14 +34,15 @@ function becomeRank({ spec, env }: JobPlan, { by, size }: Placement): void {
 
 async function run(file: string, args: string[], flags: RunFlags): Promise<void> {
   const tools = flags.tool?.map((tool) => resolve(tool))
-  const plan = await planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools })
+  const plan = await planJob('run', resolve(file), { ...jobOptionsOf(flags), args, tools, check: flags.check })
   const placed = flags.engine === 'threads' ? undefined : placement()
   const records = flags.profile || flags.trace !== undefined || flags.report !== undefined
   const recorder = records && !placed?.rank ? await import('./recording.ts') : undefined
   const outputs = recorder?.prepareOutputs(flags, placed ? { ...plan.spec, engine: 'native' } : plan.spec)
   const recording = records ? { folder: outputs?.folder, tracing: flags.trace !== undefined } : undefined
-  const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeoutSeconds: flags.timeout, recording }
   if (placed && outputs) recorder?.leaveOutputsToWriter(outputs)
+  const timeLimit = flags.timeout ? { seconds: flags.timeout, from: Date.now(), hostless: !!placed } : undefined
+  const spec = { ...plan.spec, tagOutput: flags.tagOutput, timeLimit, recording }
   if (placed) return becomeRank({ ...plan, spec }, placed)
 
   const job = new Job({ ...plan, spec })
@@ -63,11 +60,12 @@ export function register(program: Command): void {
     .argument('<program>', 'a TypeScript or JavaScript file')
     .argument('[args...]', "the program's own arguments")
     .option('--tool <file>', 'import a module on each rank before the program', repeated)
+    .option('--check', 'find faults that a run would survive by luck, at some cost in time')
     .option('--profile', 'print where the ranks spent their time, and who sent what to whom')
     .option('--report <file>', 'write the profile as one HTML page')
     .option('--trace <file>', 'write a timeline that Perfetto opens')
     .option('--tag-output', 'start each line of output with its rank')
-    .option('--timeout <seconds>', 'end the job after this long', parseSeconds)
+    .option('--timeout <seconds>', 'end the job after this long, and say where each rank was', parseSeconds)
     .passThroughOptions()
     .action(run)
 }

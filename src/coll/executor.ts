@@ -201,7 +201,7 @@ export class ScheduleRunner implements Runner {
   constructor(context: Context, call: Call, { rounds, scratchBytes }: Schedule, flat = false) {
     this.#program = {
       channel: context.internal(),
-      fingerprint: new Fingerprint({ ...call, op: call.reducer?.op }),
+      fingerprint: new Fingerprint(call),
       reducer: call.reducer,
       scratchBytes,
       keepsScratch: call.blocking && scratchBytes <= OWN_SCRATCH_BYTES,

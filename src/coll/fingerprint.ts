@@ -19,7 +19,7 @@ export interface Identity {
   readonly root: number
   readonly bytes: number
   readonly blocking: boolean
-  readonly op: { readonly id: number; readonly name: string } | undefined
+  readonly reducer?: { readonly op: { readonly id: number; readonly name: string } } | undefined
 }
 
 /** Marks a context's next messages as those of one collective. */
@@ -27,11 +27,16 @@ export class Fingerprint {
   readonly #word: number
   readonly #total: number
 
-  constructor({ collective, values, root, bytes, blocking, op }: Identity) {
+  constructor({ collective, values, root, bytes, blocking, reducer }: Identity) {
+    const op = reducer?.op
     const name = 1 + COLLECTIVES.indexOf(collective) + (values ? COLLECTIVES.length : 0)
     if (op) opNames[op.id] = op.name
     this.#word = name | ((op?.id ?? 0) << NAME_BITS) | (blocking ? 0 : NONBLOCKING) | (root << ROOT_SHIFT)
     this.#total = bytes | 0
+  }
+
+  toString(): string {
+    return fingerprints.describe(this.#word, this.#total)
   }
 
   mark(context: Context): void {

@@ -1,9 +1,12 @@
 import type { Region } from '../datatype/region.ts'
-import type { Context, Operation } from '../engine/engine.ts'
+import type { Context, Fingerprinted, Operation } from '../engine/engine.ts'
+import { early, fingerprints, otherCollective } from '../engine/faults.ts'
+import type { MpiError } from '../errors.ts'
 import type { Settings } from '../mca/settings.ts'
 import type { Call, Partition } from './call.ts'
 import { type Choice, collFramework, type Runner, type Team } from './component.ts'
 import { runnerFor } from './executor.ts'
+import { Fingerprint, type Identity } from './fingerprint.ts'
 import { stackComponents } from './selection.ts'
 import { traced } from './trace.ts'
 
@@ -11,6 +14,9 @@ import { traced } from './trace.ts'
 const REMEMBERED_CALLS = 64
 /** Far below the tags that the sequence comes round to. */
 const FIRST_PERSISTENT_TAG = -(2 ** 31)
+/** How many of its latest collectives it can name in an error. A power of two. */
+const HISTORY = 32
+export const UNNAMED = 'another collective'
 
 function teamOf(context: Context, settings: Settings): Team {
   const { sharesMemory, closed, flavour, hosts } = context.engine
@@ -87,6 +93,7 @@ export class Collectives {
   #recent: Prepared[] = []
   #sequence = 0
   #persisted = 0
+  readonly #history: (Identity | undefined)[] = new Array(HISTORY).fill(undefined)
 
   constructor(context: Context, settings: Settings) {
     this.#context = context
@@ -105,6 +112,11 @@ export class Collectives {
   /** Changes whenever an earlier choice may no longer hold. */
   get version(): number {
     return collFramework.version + this.#reconfigured
+  }
+
+  /** The tag of the latest collective. */
+  get begun(): number {
+    return this.#sequence
   }
 
   /** Local, and without effects. */
@@ -127,11 +139,12 @@ export class Collectives {
   }
 
   run(prepared: Prepared, send: Region, recv: Region): void {
-    prepared.runner.run(send, recv, this.nextTag())
+    prepared.runner.run(send, recv, this.nextTag(prepared))
+    this.audit()
   }
 
   start(prepared: Prepared, send: Region, recv: Region): Operation {
-    return (prepared.runner as Required<Runner>).start(send, recv, this.nextTag())
+    return (prepared.runner as Required<Runner>).start(send, recv, this.nextTag(prepared))
   }
 
   /** Gives what starts it. Ranks may start persistent calls in different orders, so each has its own tag for good. */
@@ -142,9 +155,39 @@ export class Collectives {
   }
 
   /** The tag of the next collective's messages. */
-  nextTag(): number {
+  nextTag(call: Identity | undefined): number {
     this.#sequence = this.#sequence === this.#context.engine.maxTag ? 0 : this.#sequence + 1
+    if (this.#history[this.#sequence & (HISTORY - 1)] !== call) this.#history[this.#sequence & (HISTORY - 1)] = call
     return this.#sequence
+  }
+
+  /** Between collectives: throws if a message is here that shows an earlier one to have been mismatched. */
+  audit(): void {
+    if (early.messages > 0) this.#auditUnasked()
+  }
+
+  #auditUnasked(): void {
+    for (const message of this.#context.unasked?.() ?? []) {
+      const error = this.mismatchWith(message)
+      if (error) throw error
+    }
+  }
+
+  /** What this rank called as the collective with this tag; undefined if it has not come so far, or it is persistent. */
+  calledAs(tag: number): string | undefined {
+    const age = (this.#sequence - tag) & this.#context.engine.maxTag
+    if (tag < 0 || age > 2 ** 30) return undefined
+    const call = age < HISTORY ? this.#history[tag & (HISTORY - 1)] : undefined
+    return call ? String(new Fingerprint(call)) : UNNAMED
+  }
+
+  /** For a message that nothing has received: the error, if this rank has made another call in its sender's place. */
+  mismatchWith({ source, tag, fingerprint, total }: Fingerprinted): MpiError | undefined {
+    const mine = fingerprint === 0 || early.excused ? undefined : this.calledAs(tag)
+    if (mine === undefined) return undefined
+    const theirs = fingerprints.describe(fingerprint, total)
+    const place = `as collective number ${tag} on ${this.#context.name}`
+    return mine === theirs ? undefined : otherCollective(`${mine} ${place}`, source, theirs)
   }
 
   #stack(): (call: Call) => Choice {

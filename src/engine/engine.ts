@@ -21,6 +21,12 @@ export interface Receipt {
   readonly bytes: number
 }
 
+/** A collective's message, whose tag is that collective's sequence number. */
+export interface Fingerprinted extends Receipt {
+  readonly fingerprint: number
+  readonly total: number
+}
+
 /** One thing that a blocked rank needs, for reports. */
 export interface Need {
   /** For `lock`, the peer is the rank whose part of a window it is, and any rank may be the holder. */
@@ -108,11 +114,14 @@ export interface Context {
   isend(data: Region, dest: number, tag: number, synchronous: boolean): Operation
   irecv(data: Region, source: number, tag: number): Operation
   /** As `isend`, for an encoded value, which only a `Reader` can receive. */
-  isendValue(data: Region, dest: number, tag: number, blocking?: boolean): Operation
+  isendValue(data: Region, dest: number, tag: number, blocking?: boolean, synchronous?: boolean): Operation
   /** In both, `blocking` says that the caller waits for it at once, so the engine may do so here. */
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined
+
+  /** From each peer, the oldest message that no collective has asked for. None while a collective is in flight. */
+  unasked?(): Fingerprinted[]
 
   /** Present where an MPI library has collectives of its own. */
   libraryCollective?(call: LibraryCall): LibraryRunner

@@ -9,6 +9,12 @@ export const VALUE_SIGNATURE = 255
 /** Puts a collective's fingerprint and total into words. The layer that makes fingerprints supplies it. */
 export const fingerprints: { describe(fingerprint: number, total: number): string } = { describe: String }
 
+/**
+ * How many collectives' messages have come before their receive, and whether this rank has been told of a mismatch,
+ * after which such messages are no news.
+ */
+export const early: { messages: number; excused: boolean } = { messages: 0, excused: false }
+
 function origin({ source, tag }: Receipt): string {
   return `from rank ${source} (tag ${tag})`
 }
@@ -55,6 +61,7 @@ export function otherElements(call: string, source: number, sent: number, expect
 }
 
 export function otherCollective(mine: string, source: number, theirs: string): MpiError {
+  early.excused = true
   return new MpiError(
     'ERR_MISMATCH',
     `this rank called ${mine}, but rank ${source} called ${theirs}.\n` +

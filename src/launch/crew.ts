@@ -12,6 +12,8 @@ export interface Host {
 /** The ranks of a job, as their host sees them. */
 export interface Crew {
   order(order: Order): void
+  /** Just before a time limit ends the job: where the ranks are, as lines, unless they say so themselves. */
+  whereabouts(): Promise<string[]>
   /** Silences or ends the ranks, and saves what they have printed. The host's process ends straight afterwards. */
   stop(failure: Failure | undefined): void | Promise<void>
 }

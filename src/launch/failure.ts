@@ -1,11 +1,23 @@
 import { constants } from 'node:os'
 import { inspect, types } from 'node:util'
 import { runInNewContext } from 'node:vm'
+import { isInternalFrame } from '../check/site.ts'
 import { type ErrorCode, MpiError } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
 
 /** The status for a wrong command line, setting or file. */
 export const USAGE_STATUS = 2
+
+/** How long ranks that are processes have, after a time limit, to say where they are. */
+export const LAST_WORDS_MILLISECONDS = 500
+
+export interface TimeLimit {
+  readonly seconds: number
+  /** When the job started, by `Date.now()`. */
+  readonly from: number
+  /** Whether tsmpi has no host to end the job, since another launcher started the ranks. */
+  readonly hostless: boolean
+}
 
 /** Why a job ended badly. */
 export interface Failure {
@@ -24,13 +36,6 @@ export interface Failure {
     readonly code?: unknown
   }
   readonly printed?: string
-}
-
-const OWN_FOLDER = import.meta.dirname
-
-/** Whether a line of a stack is about tsmpi's or Node's insides, which tell a user nothing. */
-function isInternalFrame(line: string): boolean {
-  return /^\s+at /.test(line) && (line.includes(OWN_FOLDER) || /node:(internal\/|diagnostics_channel)/.test(line))
 }
 
 /** Node keeps the place of a module's syntax error out of its stack, until the error is thrown through a script. */
@@ -76,9 +81,9 @@ export function signalFailure(signal: NodeJS.Signals): Failure {
   return { status: 128 + constants.signals[signal], message: `the job was ended by ${signal}` }
 }
 
-export function afterTimeLimit(seconds: number, end: (failure: Failure) => void): void {
+export function afterTimeLimit({ seconds, from }: TimeLimit, end: (failure: Failure) => void): void {
   const failure = { status: 1, message: `the job passed its time limit of ${seconds} s` }
-  setTimeout(end, Math.min(seconds * 1000, 2 ** 31 - 1), failure)
+  setTimeout(end, Math.max(0, Math.min(from + seconds * 1000 - Date.now(), 2 ** 31 - 1)), failure)
 }
 
 /** The report for standard error. */

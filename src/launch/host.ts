@@ -32,6 +32,10 @@ process.on('uncaughtException', (error) => host.end(thrownFailure(undefined, err
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => host.end(signalFailure(signal)))
 process.on('disconnect', () => host.end({ status: 1, message: 'the process that started the job has gone' }))
 process.on('message', (order: Order) => crew?.order(order))
-if (spec.timeoutSeconds) afterTimeLimit(spec.timeoutSeconds, host.end)
+if (spec.timeLimit) {
+  afterTimeLimit(spec.timeLimit, async (failure) => {
+    host.end({ ...failure, message: [failure.message, ...((await crew?.whereabouts()) ?? [])].join('\n') })
+  })
+}
 const start = spec.engine === 'threads' ? startThreads : startMpirun
 crew = start(spec, host)

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url'
 import { findLauncher, INSTALL_ADVICE, type Launcher } from '../engine/native/launcher.ts'
 import { InputError } from '../mca/input.ts'
 import type { Crew, Host } from './crew.ts'
+import { LAST_WORDS_MILLISECONDS } from './failure.ts'
 import { FrameReader, type Reply, toFrames, unmark } from './frames.ts'
 import { type Descriptor, writeFully } from './output.ts'
 import { type JobSpec, specToArguments } from './protocol.ts'
@@ -107,6 +108,7 @@ export function startMpirun(spec: JobSpec, host: Host): Crew {
       unsent = toFrames(0, order)
       sendFrame()
     },
+    whereabouts: () => delay(LAST_WORDS_MILLISECONDS, []),
     async stop() {
       stopping = true
       setTimeout(() => mpirun.kill('SIGTERM'), aborted ? PATIENCE_MILLISECONDS : 0)

@@ -1,4 +1,7 @@
 // The entry point of a process that is one rank.
+import { Worker } from 'node:worker_threads'
+import { createNotice } from '../check/notice.ts'
+import { postCalls } from '../check/post-calls.ts'
 import { engine } from '../mpi/world.ts'
 import { type Failure, formatFailure } from './failure.ts'
 import { linkToCaller } from './native-link.ts'
@@ -6,6 +9,7 @@ import { createOutputMemory, Output, rankTag, writeFully } from './output.ts'
 import { specFromArguments } from './protocol.ts'
 import { runRank } from './rank.ts'
 import { replaceOutput } from './streams.ts'
+import type { Watch } from './watchdog.ts'
 
 const spec = specFromArguments()
 const { abort, world } = engine
@@ -16,6 +20,12 @@ if (spec.tagOutput) {
   replaceOutput((descriptor, bytes) => output.write(0, descriptor, bytes, true))
 }
 if (spec.redirected) process.stdout.isTTY = false
+
+if (spec.timeLimit || spec.check) {
+  const workerData: Watch = { timeLimit: spec.timeLimit, check: spec.check, rank: world.rank, notice: createNotice() }
+  new Worker(new URL('./watchdog.cjs', import.meta.url), { workerData }).unref()
+  postCalls(workerData.notice, spec.check)
+}
 
 runRank(spec, {
   caller,

@@ -18,6 +18,8 @@ export interface JobOptions {
   readonly args?: readonly string[]
   /** Modules that each rank imports before the program. */
   readonly tools?: readonly (string | URL)[]
+  /** Runs the slower checks of `tsmpi run --check`. */
+  readonly check?: boolean
   /** The hosts for `mpirun`, such as `'a:4,b:4'`. */
   readonly host?: string
   /** The path of a file of hosts for `mpirun`. */

@@ -30,10 +30,10 @@ function modulePath(url: string | URL, role: string): string {
 }
 
 export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
-  const { ranks, engine: given, host, hostfile, oversubscribe, args = [], tools = [], ...others } = options
+  const { ranks, engine: given, host, hostfile, oversubscribe, check, args = [], tools = [], ...others } = options
   const { mca, tune, model, env, signal: _, ...unknown } = others
   for (const name of Object.keys(unknown)) {
-    const known = 'ranks, engine, mca, tune, model, env, args, tools, host, hostfile, oversubscribe and signal'
+    const known = 'ranks, engine, mca, tune, model, env, args, tools, check, host, hostfile, oversubscribe and signal'
     throw new InputError(`A job has no option "${name}". Its options are ${known}.`)
   }
   const engine = given ?? (host || hostfile ? 'native' : 'threads')
@@ -59,6 +59,7 @@ export async function planJob(mode: JobSpec['mode'], url: string | URL, options:
     host,
     hostfile: hostfile && existingFile(resolve(hostfile), 'hostfile'),
     oversubscribe,
+    check,
     exported: Object.keys(added),
   }
   return { spec, env: { ...process.env, ...added } }

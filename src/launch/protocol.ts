@@ -2,7 +2,8 @@
 // the processes of its mpirun. This is what they tell each other.
 import { Deserializer, Serializer } from 'node:v8'
 import { MpiError } from '../errors.ts'
-import type { Failure } from './failure.ts'
+
+import type { Failure, TimeLimit } from './failure.ts'
 import { isTypeScript } from './typescript/questions.ts'
 
 export interface JobSpec {
@@ -23,7 +24,8 @@ export interface JobSpec {
   readonly tagOutput?: boolean
   /** Whether the job's output goes to no terminal. Open MPI gives its ranks one all the same. */
   readonly redirected?: boolean
-  readonly timeoutSeconds?: number
+  readonly timeLimit?: TimeLimit
+  readonly check?: boolean
   readonly host?: string
   readonly hostfile?: string
   readonly oversubscribe?: boolean

@@ -1,9 +1,11 @@
 // The life of one rank, on either engine.
 import { EventEmitter } from 'node:events'
+import { endPoolJob } from '../check/ending.ts'
+import { supervise } from '../check/index.ts'
 import { checkModelFits } from '../coll/components/model.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context } from '../engine/engine.ts'
-import { current, MpiError } from '../errors.ts'
+import { MpiError } from '../errors.ts'
 import { settleSettings } from '../mca/job.ts'
 import { jobSettings } from '../mca/settings.ts'
 import { engine } from '../mpi/world.ts'
@@ -90,8 +92,9 @@ export function runRank(spec: JobSpec, link: Link): void {
     return link.leave()
   }
 
-  function load(): ReturnType<typeof loadProgram> {
+  async function load(): ReturnType<typeof loadProgram> {
     checkModelFits(jobSettings, engine)
+    if (spec.check) (await import('../check/strict/index.ts')).startChecks(failWith)
     return loadProgram(spec)
   }
 
@@ -104,22 +107,21 @@ export function runRank(spec: JobSpec, link: Link): void {
   }
 
   async function servePool({ nextOrder, answer }: Caller): Promise<void> {
-    const ranks = engine.world.dup()
-    ranks.name = 'the pool'
+    const ranks = engine.world.dup().internal()
     const main = await load()
     if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
     answer(result)
     for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {
       result = encode(await main(decode(order.data)), "The program's result")
       // An idle rank could serve no peer, and one that waited for it in vain would not count as deadlocked.
-      current.call = 'the end of the job'
-      meet(ranks)
+      endPoolJob(() => meet(ranks))
       answer(result)
     }
     working = false
     process.exit()
   }
 
+  supervise()
   interceptExit(end, failWith)
   process.prependListener('uncaughtExceptionMonitor', (error) => {
     if (process.listenerCount('uncaughtException') === 0) failWith(error)

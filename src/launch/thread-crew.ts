@@ -2,6 +2,8 @@ import { closeSync, openSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { availableParallelism, devNull } from 'node:os'
 import { Worker } from 'node:worker_threads'
+import { Inquest } from '../check/inquest.ts'
+import type { Testimony } from '../check/testimony.ts'
 import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
 import { InputError } from '../mca/input.ts'
 import { shareDriverLock } from '../op/driver-lock.ts'
@@ -19,6 +21,7 @@ export interface RankData {
 export type RankNews =
   | { readonly kind: 'result'; readonly result: Uint8Array }
   | { readonly kind: 'failure'; readonly failure: Failure }
+  | { readonly kind: 'testimony'; readonly question: number; readonly testimony: Testimony }
   | { readonly kind: 'left' }
 
 /** Explains a worker that Node could not start, or stopped. */
@@ -56,6 +59,9 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
   const outputMemory = createOutputMemory(size)
   const output = new Output(outputMemory, spec.tagOutput ? rankTag : undefined)
   const results = new Map<number, Uint8Array>()
+  const inquest = new Inquest(memory, ({ code, message }) => {
+    host.end({ status: 1, code, message, printed: `${code}: ${message}` })
+  })
   let running = size
 
   function collect(rank: number, result: Uint8Array): void {
@@ -75,6 +81,7 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
       .on('message', (news: RankNews) => {
         if (news.kind === 'result') collect(rank, news.result)
         if (news.kind === 'failure') host.end(news.failure)
+        if (news.kind === 'testimony') inquest.hear(news.question, news.testimony)
         if (news.kind === 'left' && --running === 0) host.end()
       })
       .on('error', (error) => host.end(workerFailure(rank, error)))
@@ -85,6 +92,7 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     order(order) {
       for (const worker of workers) worker.postMessage(order)
     },
+    whereabouts: () => inquest.whereabouts(),
     stop(failure) {
       translator?.stopTranslator()
       output.close(failure?.rank)

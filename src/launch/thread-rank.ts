@@ -1,6 +1,7 @@
 // The entry point of a worker that is one rank.
 import { once } from 'node:events'
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { answerQuestions } from '../check/witness.ts'
 import { signalFailure } from './failure.ts'
 import { Output, park, rankTag } from './output.ts'
 import { type Caller, type Link, runRank } from './rank.ts'
@@ -43,4 +44,5 @@ replaceOutput((descriptor, bytes, terminal) => {
     link.fail(code === 'EPIPE' ? signalFailure('SIGPIPE') : { status: 1, rank, message: `cannot print: ${message}` })
   }
 })
+answerQuestions((question, testimony) => tell({ kind: 'testimony', question, testimony }))
 runRank(spec, link)

@@ -1,9 +1,43 @@
-// The entry point of the thread that enforces `--timeout` on a rank that tsmpi did not start.
+// The entry point of the thread that watches over a rank that is a process, which may be blocked in the library.
 import { workerData } from 'node:worker_threads'
-import { afterTimeLimit, formatFailure } from './failure.ts'
-import { writeFully } from './output.ts'
+import { describeNotice, type Notice } from '../check/notice.ts'
+import { afterTimeLimit, formatFailure, LAST_WORDS_MILLISECONDS, type TimeLimit } from './failure.ts'
+import { sleep, writeFully } from './output.ts'
 
-afterTimeLimit(workerData, (failure) => {
-  writeFully(2, Buffer.from(formatFailure(failure)))
-  process.kill(process.pid, 'SIGKILL')
-})
+export interface Watch {
+  readonly timeLimit: TimeLimit | undefined
+  /** Whether to speak up about a long wait: a deadlock in a library cannot be told from patience. */
+  readonly check: boolean | undefined
+  readonly rank: number
+  readonly notice: Notice
+}
+
+const LONG_WAIT_SECONDS = 10
+
+const { timeLimit, check, rank, notice } = workerData as Watch
+
+function say(text: string): void {
+  writeFully(2, Buffer.from(text))
+}
+
+if (timeLimit) {
+  afterTimeLimit(timeLimit, (failure) => {
+    say(`rank ${rank}: at the time limit, ${describeNotice(notice).text}\n`)
+    if (!timeLimit.hostless) return
+    if (rank === 0) say(formatFailure(failure))
+    sleep(LAST_WORDS_MILLISECONDS)
+    process.kill(process.pid, 'SIGKILL')
+  })
+}
+
+if (check) {
+  let last = 0
+  let seconds = 0
+  setInterval(() => {
+    const { serial, inside, text } = describeNotice(notice)
+    seconds = inside && serial === last ? seconds + 1 : 0
+    last = serial
+    if (seconds !== LONG_WAIT_SECONDS) return
+    say(`rank ${rank}: warning: still ${text} after ${seconds} s. If all ranks wait, this is a deadlock.\n`)
+  }, 1000)
+}

@@ -199,7 +199,7 @@ function deferred(collective: CollectiveName, call: string, persistent: boolean)
     const prepared = collectives.prepare(invocation)
     const begin = persistent ? collectives.persist(prepared, send, recv) : () => collectives.start(prepared, send, recv)
     return new MpiRequest(
-      { call, engine: this.context.engine, regions: [send, recv], begin, result: () => {} },
+      { call, engine: this.context.engine, regions: [send, recv], begin, result: () => collectives.audit() },
       persistent,
     )
   }

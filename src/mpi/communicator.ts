@@ -14,6 +14,10 @@ import { type Edges, Topologies } from './topologies.ts'
 import { Values } from './values.ts'
 import { type ArrayType, allocateArray, exposeArray, type MpiWindow } from './window.ts'
 
+/** The latest that were made and not freed, for reports. It is bounded, since a program may simply drop them. */
+export const recentCommunicators = new Set<Communicator>()
+const RECENT_COMMUNICATORS = 64
+
 export interface Communicator extends DeferredCollectives {}
 
 /**
@@ -186,6 +190,7 @@ export class Communicator extends Topologies {
       throw callError('ERR_COMM', `cannot free ${this.name}, which lasts as long as the job.`)
     }
     this.freed = true
+    recentCommunicators.delete(this)
     context.free()
   }
 
@@ -216,7 +221,11 @@ export class Communicator extends Topologies {
   derive(context: Context, how: string, topology?: Topology): Communicator {
     context.topology = topology
     context.name = `${this.name.length > 60 ? '…' : this.name}.${how}`
-    return new Communicator(context, this.collectives.settings)
+    const derived = new Communicator(context, this.collectives.settings)
+    if (recentCommunicators.add(derived).size > RECENT_COMMUNICATORS) {
+      recentCommunicators.delete(recentCommunicators.values().next().value as Communicator)
+    }
+    return derived
   }
 }
 

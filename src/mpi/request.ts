@@ -15,6 +15,9 @@ export interface Work<T> {
   result(operation: Operation): T
 }
 
+/** How many requests have started, and have not been seen to complete. */
+export const requests = { active: 0 }
+
 /**
  * A nonblocking or persistent call (MPI 4.1, sections 3.7 and 3.9). Leave its buffers alone until it has completed.
  * `await request` gives its result and leaves the event loop free.
@@ -33,7 +36,9 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   constructor(work: Work<T>, persistent: boolean) {
     this.work = work
     this.#persistent = persistent
-    if (!persistent) this.operation = work.begin()
+    if (persistent) return
+    this.operation = work.begin()
+    requests.active++
   }
 
   /** What the call gave, once it has completed: a `Status` for a receive. */
@@ -100,6 +105,7 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
     if (operation !== undefined) {
       if (operation !== COMPLETED) work.engine.wait(operation)
       this.operation = undefined
+      requests.active--
       this.#cancelled = operation.cancelled
       this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
       try {
@@ -133,6 +139,7 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
     this.#result = this.#error = undefined
     this.#cancelled = false
     this.operation = this.work.begin()
+    requests.active++
   }
 
   #outcome(): T {

@@ -106,13 +106,13 @@ export class Values {
 
   /** Every rank gets every rank's value, in rank order. */
   allgather<T>(value: T): T[] {
-    return this.#collective('allgather', 0).allgather(value) as T[]
+    return this.#audited(this.#collective('allgather', 0).allgather(value)) as T[]
   }
 
   /** Rank `j` gets each rank's `values[j]`, in rank order. */
   alltoall<T>(values: readonly T[]): T[] {
     this.#checkOneEach('values.alltoall', values)
-    return this.#collective('alltoall', 0).alltoall(values) as T[]
+    return this.#audited(this.#collective('alltoall', 0).alltoall(values)) as T[]
   }
 
   /** The root gets all ranks' values, combined in rank order. */
@@ -122,7 +122,7 @@ export class Values {
 
   /** As `reduce`, for every rank. */
   allreduce<T>(value: T, op: ValueOp<T>): Reduced<T> {
-    return this.#reduction('allreduce', value, op, 0, true) as Reduced<T>
+    return this.#audited(this.#reduction('allreduce', value, op, 0, true)) as Reduced<T>
   }
 
   /** Rank `r` gets the values of ranks 0 to `r`, combined. */
@@ -164,7 +164,14 @@ export class Values {
   #collective(name: keyof typeof CALL_NAMES, root: number): ValueCollective {
     const context = this.#enter(name)
     checkRoot(root, this.comm.size)
-    return new ValueCollective(context, name, root, this.comm.collectives.nextTag())
+    const identity = { collective: name, values: true, root, bytes: 0, blocking: true }
+    return new ValueCollective(context, identity, this.comm.collectives.nextTag(identity))
+  }
+
+  /** For the collectives that no rank leaves before all have come. */
+  #audited<T>(result: T): T {
+    this.comm.collectives.audit()
+    return result
   }
 
   #checkOneEach(call: string, values: unknown): void {

@@ -1,5 +1,4 @@
-import type { Collective } from '../coll/call.ts'
-import { Fingerprint } from '../coll/fingerprint.ts'
+import { Fingerprint, type Identity } from '../coll/fingerprint.ts'
 import type { Context, Operation } from '../engine/engine.ts'
 import type { Encoded } from './format.ts'
 import { clone, complete, decodeCopy, encode, open, receiveEncoded, recycle, startEncoded } from './transport.ts'
@@ -24,13 +23,13 @@ export class ValueCollective {
   readonly #size: number
   readonly #root: number
 
-  constructor(context: Context, collective: Collective, root: number, tag: number) {
+  constructor(context: Context, identity: Identity, tag: number) {
     this.#channel = context.internal()
-    this.#fingerprint = new Fingerprint({ collective, values: true, root, bytes: 0, blocking: true, op: undefined })
+    this.#fingerprint = new Fingerprint(identity)
     this.#tag = tag
     this.#rank = context.rank
     this.#size = context.members.length
-    this.#root = root
+    this.#root = identity.root
   }
 
   /** A binomial tree, whose inner ranks pass the message on before they decode it. */

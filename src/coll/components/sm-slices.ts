@@ -40,7 +40,7 @@ export class SlicedReduction implements Runner {
     this.#channel = context.internal()
     this.#call = call
     this.#reducer = call.reducer as Reducer
-    this.#fingerprint = new Fingerprint({ ...call, op: this.#reducer.op })
+    this.#fingerprint = new Fingerprint(call)
     const { itemBytes } = this.#reducer
     const evenEdge = (rank: number): number => Math.floor((call.bytes / itemBytes / members.length) * rank) * itemBytes
     this.#edges = [...members.map((_, rank) => call.sendBlocks?.offsets[rank] ?? evenEdge(rank)), call.bytes]

@@ -145,9 +145,9 @@ export class NativeContext implements Context {
     return operation.follow(created(irecv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, OUT)))
   }
 
-  isendValue(data: Region, dest: number, tag: number, blocking = false): Operation {
-    if (!blocking) return this.isend(data, dest, tag, false)
-    this.send(data, dest, tag, false)
+  isendValue(data: Region, dest: number, tag: number, blocking = false, synchronous = false): Operation {
+    if (!blocking) return this.isend(data, dest, tag, synchronous)
+    this.send(data, dest, tag, synchronous)
     return COMPLETED
   }
 

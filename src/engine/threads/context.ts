@@ -1,5 +1,14 @@
 import type { Region } from '../../datatype/region.ts'
-import type { Claimed, Context, Engine, Operation, Reader, Receipt } from '../engine.ts'
+import {
+  ANY_SOURCE,
+  ANY_TAG,
+  type Claimed,
+  type Context,
+  type Engine,
+  type Operation,
+  type Reader,
+  type Receipt,
+} from '../engine.ts'
 import { VALUE_SIGNATURE } from '../faults.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Topology } from '../topology.ts'
@@ -11,7 +20,7 @@ import { meetGroup, shareRows } from './regroup.ts'
 import { me } from './seat.ts'
 import { startSend } from './sending.ts'
 import { findUnexpected } from './unexpected.ts'
-import { wait } from './waiting.ts'
+import { anyPursued, wait } from './waiting.ts'
 import { ThreadsWindow } from './window.ts'
 
 export class ThreadsContext implements Context {
@@ -66,8 +75,8 @@ export class ThreadsContext implements Context {
     return new Receive().prepare(this, data, undefined).start(source, tag)
   }
 
-  isendValue(data: Region, dest: number, tag: number): Operation {
-    return startSend(this, data, dest, tag, VALUE_SIGNATURE, false) ?? COMPLETED
+  isendValue(data: Region, dest: number, tag: number, _blocking?: boolean, synchronous = false): Operation {
+    return startSend(this, data, dest, tag, VALUE_SIGNATURE, synchronous) ?? COMPLETED
   }
 
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
@@ -98,6 +107,12 @@ export class ThreadsContext implements Context {
     if (blocking) wait({ poll, needs: () => [{ action: 'probe', context: this, peer: source, tag }] })
     else if (!poll()) this.engine.progress()
     return found
+  }
+
+  unasked(): Message[] {
+    const id = this.id + 1
+    if (anyPursued() || findUnexpected(id, ANY_SOURCE, ANY_TAG, false) === undefined) return []
+    return this.peers.flatMap((_, source) => findUnexpected(id, source, ANY_TAG, false) ?? [])
   }
 
   internal(): ThreadsContext {

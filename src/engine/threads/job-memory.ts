@@ -12,12 +12,17 @@ export const Job = {
   LAST_CONTEXT: 0,
   /** Any rank adds: how many ranks' programs are over. */
   ENDED: 1,
+  /** Host: the number of its latest question to the ranks (stuck.ts). */
+  QUESTION: 2,
   BYTES: PAD_BYTES,
 } as const
 
+/** In `Job.QUESTION`: the job is about to be ended, so any rank that waits should answer, stuck or not. */
+export const LAST_QUESTION = -1
+
 /** One for each rank: how others get its attention. */
 export const Door = {
-  /** The owner sets it before it parks; whoever wakes it clears it. */
+  /** The owner sets it to 1 before it parks, and higher once it is stuck; whoever wakes it clears it. */
   ASLEEP: 0,
   /** Owner: too many unreceived messages are held, so send no more without waiting for their receive. */
   FLOODED: 1,
@@ -130,7 +135,10 @@ export interface Seat {
   readonly rank: number
 }
 
-/** The first word holds the number of ranks. The records start at the next padded line, wherever that falls. */
+/**
+ * The first word holds the number of ranks. The records start at the next padded line, wherever that falls: ranks put
+ * that byte in the second word, for a host that cannot learn addresses.
+ */
 export function createJobMemory(size: number): SharedArrayBuffer {
   const memory = new SharedArrayBuffer(2 * PAD_BYTES + new JobLayout(size).bytes)
   new Int32Array(memory)[0] = size
@@ -139,5 +147,7 @@ export function createJobMemory(size: number): SharedArrayBuffer {
 
 /** The layout of a job's memory, which lies at `address`, and the byte at which its word 0 is. */
 export function openJobMemory(memory: SharedArrayBuffer, address: number): { layout: JobLayout; start: number } {
-  return { layout: new JobLayout(new Int32Array(memory)[0]), start: 2 * PAD_BYTES - (address % PAD_BYTES) }
+  const preamble = new Int32Array(memory, 0, 2)
+  preamble[1] = 2 * PAD_BYTES - (address % PAD_BYTES)
+  return { layout: new JobLayout(preamble[0]), start: preamble[1] }
 }

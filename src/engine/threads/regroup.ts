@@ -9,7 +9,7 @@ import { layout, words } from './seat.ts'
 export const WORLD_ID = 0
 export const SELF_ID = 2
 /** No collective has this one. */
-const REGROUP_TAG = -2
+export const REGROUP_TAG = -2
 
 function freshId(): number {
   return SELF_ID + 2 + Atomics.add(words, Job.LAST_CONTEXT, 2)

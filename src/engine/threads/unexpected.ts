@@ -3,6 +3,7 @@
 
 import { jobSettings } from '../../mca/settings.ts'
 import { ANY_SOURCE, ANY_TAG } from '../engine.ts'
+import { early } from '../faults.ts'
 import { CANCELLED, stateOf } from './cells.ts'
 import { Door } from './job-memory.ts'
 import { Link, MatchTable } from './match-table.ts'
@@ -27,12 +28,21 @@ let sweepAt = MIN_SWEEP_LINKS
 
 function account(message: Message, sign: 1 | -1): void {
   heldBytes += sign * (OVERHEAD_BYTES + (message.cell === NONE ? message.bytes : 0))
+  if (message.fingerprint !== 0) early.messages += sign
   const flooded = heldBytes > FLOOD_LIMIT ? 1 : 0
   if (words[myDoor + Door.FLOODED] !== flooded) words[myDoor + Door.FLOODED] = flooded
 }
 
 export function anyUnexpected(): boolean {
   return table.size > 0
+}
+
+/** Every message that its sender has not cancelled. Those of one context come in the order of their arrival. */
+export function allUnexpected(): Message[] {
+  return [...table]
+    .filter(({ source, tag }) => source === ANY_SOURCE && tag === ANY_TAG)
+    .map(({ owner }) => owner.message)
+    .filter(({ cell }) => cell === NONE || stateOf(cell) !== CANCELLED)
 }
 
 export function fileUnexpected(message: Message): void {

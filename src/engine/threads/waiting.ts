@@ -6,10 +6,11 @@
 import type { Goal } from '../engine.ts'
 import { giveWay, pollingTime } from './cores.ts'
 import { resetBells } from './inbox.ts'
-import { Door } from './job-memory.ts'
+import { Door, LAST_QUESTION } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
 import { CROWDED, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
+import { beginStint, latestQuestion, observer } from './stuck.ts'
 
 /** The polls between two yields, which take a few microseconds. */
 const SPINS = CROWDED ? 0 : 150
@@ -26,6 +27,10 @@ export function pursue(goal: Goal): void {
   pursued.add(goal)
 }
 
+export function anyPursued(): boolean {
+  return pursued.size > 0
+}
+
 /** Advances all that is in flight, and says whether anything moved. */
 export function progress(thorough: boolean): boolean {
   let moved = flushBacklogs()
@@ -37,7 +42,11 @@ export function progress(thorough: boolean): boolean {
 
 /** Sets ASLEEP, and says whether a last look found nothing to do. */
 function mayPark(reached: () => boolean): boolean {
-  Atomics.store(words, myDoor + Door.ASLEEP, 1)
+  Atomics.compareExchange(words, myDoor + Door.ASLEEP, 0, 1)
+  return foundNothing(reached)
+}
+
+function foundNothing(reached: () => boolean): boolean {
   return !resetBells() && !progress(true) && !reached()
 }
 
@@ -58,8 +67,16 @@ export function wait(goal: Goal): void {
 }
 
 function park(goal: Goal): void {
-  let nap = FIRST_NAP_MS
-  while (mayPark(() => goal.poll()) && Atomics.wait(words, myDoor + Door.ASLEEP, 1, nap) === 'timed-out') nap = NAP_MS
+  const reached = (): boolean => goal.poll()
+  wake(me)
+  if (mayPark(reached) && Atomics.wait(words, myDoor + Door.ASLEEP, 1, FIRST_NAP_MS) === 'timed-out') {
+    const stint = beginStint()
+    for (let question = latestQuestion(); stint !== 0 && foundNothing(reached); question = latestQuestion()) {
+      observer.idle(question, [goal], 'blocked')
+      Atomics.wait(words, myDoor + Door.ASLEEP, stint, NAP_MS)
+      if (Atomics.load(words, myDoor + Door.ASLEEP) !== stint) break
+    }
+  }
   wake(me)
 }
 
@@ -77,7 +94,12 @@ export function whenReached(goal: Goal, callback: () => void): void {
 
 /** A pending `waitAsync` does not keep a thread alive. The event loop is empty here, so the rank is truly blocked. */
 function keepAlive(): void {
+  const question = latestQuestion()
   setTimeout(() => {}, KEEP_ALIVE_MS)
+  // The first time, the program's own 'beforeExit' listeners may yet find work.
+  if (Atomics.load(words, myDoor + Door.ASLEEP) <= 1) beginStint()
+  else if (foundNothing(callReached)) observer.idle(question, [...watchers.values()], 'awaiting')
+  else wake(me)
 }
 
 function pollingEnd(): number {
@@ -95,7 +117,9 @@ function startWatching(afterNap: boolean): void {
 function callReached(): boolean {
   const before = watchers.size
   for (const [callback, goal] of watchers) if (goal.poll() && watchers.delete(callback)) callback()
-  return watchers.size < before
+  if (watchers.size === before) return false
+  wake(me)
+  return true
 }
 
 /** As `wait`, with a turn of the event loop between polls. */
@@ -113,7 +137,10 @@ function watch(): void {
     setImmediate(watch)
   } else {
     watcherState = 'parked'
-    const nap = Atomics.waitAsync(words, myDoor + Door.ASLEEP, 1, napped ? NAP_MS : FIRST_NAP_MS)
+    const question = latestQuestion()
+    if (question === LAST_QUESTION) observer.idle(question, [...watchers.values()], 'awaiting')
+    const asleep = Atomics.load(words, myDoor + Door.ASLEEP) || 1
+    const nap = Atomics.waitAsync(words, myDoor + Door.ASLEEP, asleep, napped ? NAP_MS : FIRST_NAP_MS)
     Promise.resolve(nap.value).then((outcome) => startWatching(outcome === 'timed-out'))
   }
 }

@@ -32,9 +32,9 @@ function watchCollectives(recorder: Recorder): void {
     'isendValue',
     'inner',
     (isendValue) =>
-      function (this: Context, data, dest, tag) {
+      function (this: Context, data, ...rest) {
         if (inCollective(this)) recorder.movedValue(this, data.bytes)
-        return isendValue.call(this, data, dest, tag)
+        return isendValue.call(this, data, ...rest)
       },
   )
   wrapMethod(

@@ -1,0 +1,87 @@
+// What a program has left undone. The work that it did stands, so that only warns, except with `--check`.
+import type { Goal } from '../engine/engine.ts'
+import { early, fingerprints, otherCollective } from '../engine/faults.ts'
+import type { Message } from '../engine/threads/message.ts'
+import { type ErrorCode, MpiError } from '../errors.ts'
+import { requests } from '../mpi/request.ts'
+import { openWindows } from '../mpi/window-sync.ts'
+import { world } from '../mpi/world.ts'
+import { shortened } from './report.ts'
+import { communicatorOf, envelopeOf, isInternal, mismatchAmong, strayMessages } from './strays.ts'
+
+export const checking: {
+  /** Whether this rank's program is over. */
+  ended: boolean
+  /** The rest are set by `--check`. */
+  strict: boolean
+  /** The call that started a request's operation, and where. */
+  describe?(goal: Goal): string | undefined
+} = { ended: false, strict: false }
+
+export const MOST_NAMED = 3
+
+export function warn(message: string): void {
+  process.stderr.write(`rank ${world.rank}: warning: ${message}\n`)
+}
+
+function complain(code: ErrorCode, message: string): void {
+  if (checking.strict) throw new MpiError(code, message)
+  warn(message)
+}
+
+export function counted(count: number, noun: string): string {
+  return count === 1 ? `1 ${noun}` : `${count} ${noun}s`
+}
+
+/** What the rank can tell by itself, as soon as its program is over. */
+export function reviewProgram(): void {
+  for (const { epochs } of openWindows) {
+    if (epochs.open) complain('ERR_RMA_SYNC', `the program ended inside a window's epoch of ${epochs.open}.`)
+  }
+  if (requests.active === 0) return
+  const advice = 'Wait for each, even after cancel(); --check says where they were made.'
+  complain('ERR_PENDING', `the program ended with ${counted(requests.active, 'request')} never completed. ${advice}`)
+}
+
+function checkCollectives(strays: readonly Message[]): void {
+  const mismatch = mismatchAmong(strays)
+  if (mismatch) throw mismatch
+  for (const { context, source, tag, fingerprint, total } of early.excused ? [] : strays) {
+    const comm = communicatorOf(context)
+    if (!isInternal(context) || fingerprint === 0 || comm?.collectives.calledAs(tag) !== undefined) continue
+    const mine = comm && tag >= 0 ? `no collective number ${tag} on ${comm.name}` : 'no such collective'
+    throw otherCollective(mine, source, fingerprints.describe(fingerprint, total))
+  }
+}
+
+function describeStrays(strays: readonly Message[]): string {
+  const named = strays.map((message, i) => {
+    if (i >= MOST_NAMED) return ''
+    const { comm, peer, tag } = envelopeOf(message)
+    const { context, fingerprint, total } = message
+    return `from rank ${peer} (${isInternal(context) ? fingerprints.describe(fingerprint, total) : `tag ${tag}`}) on ${comm}`
+  })
+  return `${counted(strays.length, 'message')} never received: ${shortened(named, MOST_NAMED).join('; ')}.`
+}
+
+/** Once every rank has sent all that it will: throws for mismatched collectives, and describes any other messages. */
+function unreceived(): string | undefined {
+  const strays = strayMessages()
+  checkCollectives(strays)
+  const news = strays.filter(({ context }) => !(early.excused && isInternal(context)))
+  return news.length > 0 ? describeStrays(news) : undefined
+}
+
+export function reviewMessages(): void {
+  const left = unreceived()
+  if (left) complain('ERR_PENDING', `the job ended with ${left}`)
+}
+
+/** The next job on these ranks would receive what this one leaves, so then this one fails. `meet` is a barrier. */
+export function endPoolJob(meet: () => void): void {
+  checking.ended = true
+  meet()
+  checking.ended = false
+  const left = unreceived()
+  if (left) throw new MpiError('ERR_PENDING', `the job ended with ${left} The pool's next job would get them.`)
+}

@@ -1,0 +1,26 @@
+// The checks that every job has. Those of `--check` are in strict/, which is loaded only for it.
+import { engine } from '../mpi/world.ts'
+import { checking, reviewMessages, reviewProgram } from './ending.ts'
+import { throwWhenStuck } from './witness.ts'
+
+const finish = engine.finish.bind(engine)
+engine.finish = () => {
+  reviewProgram()
+  checking.ended = true
+  finish()
+  reviewMessages()
+}
+
+function finishAlone(status: number): void {
+  if (status === 0) engine.finish()
+}
+
+if (engine.name === 'threads') {
+  throwWhenStuck()
+  process.on('exit', finishAlone)
+}
+
+/** Says that this rank has a launcher of tsmpi's, which finishes the engine itself. */
+export function supervise(): void {
+  process.off('exit', finishAlone)
+}

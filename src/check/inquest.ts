@@ -1,0 +1,92 @@
+// The host's side of a deadlock report. engine/threads/stuck.ts says why its verdict is certain.
+import { setTimeout as delay } from 'node:timers/promises'
+import { Door, Job, JobLayout, LAST_QUESTION } from '../engine/threads/job-memory.ts'
+import { type Verdict, verdictOn, whereRanksAre } from './report.ts'
+import type { Testimony } from './testimony.ts'
+
+const LOOK_MILLISECONDS = 150
+/** At a time limit, a rank that has not answered after this many short waits is taken to be running. */
+const LAST_WAITS = 8
+const LAST_WAIT_MILLISECONDS = 50
+
+export class Inquest {
+  readonly #words: Int32Array
+  readonly #layout: JobLayout
+  readonly #timer: NodeJS.Timeout
+  /** Each rank's stint at the last look, if all were stuck. */
+  #stints: string | undefined
+  #question = 0
+  #asked = false
+  readonly #answers = new Map<number, Testimony>()
+
+  /** Watches a job's memory, and calls `convict` if its ranks deadlock. */
+  constructor(memory: SharedArrayBuffer, convict: (verdict: Verdict) => void) {
+    this.#words = new Int32Array(memory)
+    this.#layout = new JobLayout(this.#words[0])
+    this.#timer = setInterval(() => {
+      if (this.#look()) convict(verdictOn(this.#testimonies()))
+    }, LOOK_MILLISECONDS)
+  }
+
+  hear(question: number, testimony: Testimony): void {
+    if (question === this.#question) this.#answers.set(testimony.rank, testimony)
+  }
+
+  /** Ends the watch, and says where each rank is. */
+  async whereabouts(): Promise<string[]> {
+    clearInterval(this.#timer)
+    this.#ask(LAST_QUESTION)
+    for (let left = LAST_WAITS; left > 0 && this.#remind(); left--) await delay(LAST_WAIT_MILLISECONDS)
+    return whereRanksAre(this.#testimonies(), this.#layout.size)
+  }
+
+  /** Says whether the deadlock is certain. */
+  #look(): boolean {
+    const before = this.#stints
+    this.#stints = this.#readStints()
+    if (this.#stints === undefined || this.#stints !== before) {
+      this.#asked = false
+      return false
+    }
+    if (!this.#asked) this.#ask(this.#question + 1)
+    return !this.#remind()
+  }
+
+  #readStints(): string | undefined {
+    const stints: number[] = []
+    for (let rank = 0; rank < this.#layout.size; rank++) {
+      const stint = Atomics.load(this.#words, this.#asleep(rank))
+      if (stint <= 1) return undefined
+      stints.push(stint)
+    }
+    return stints.join()
+  }
+
+  #ask(question: number): void {
+    this.#question = question
+    this.#asked = true
+    this.#answers.clear()
+    // Until a rank has said where the records start, none is there to ask.
+    if (this.#start > 0) Atomics.store(this.#words, this.#start + Job.QUESTION, question)
+  }
+
+  /** Stirs the ranks that have not answered, and says whether there are any. */
+  #remind(): boolean {
+    for (let rank = 0; rank < this.#layout.size; rank++) {
+      if (!this.#answers.has(rank)) Atomics.notify(this.#words, this.#asleep(rank))
+    }
+    return this.#answers.size < this.#layout.size
+  }
+
+  #testimonies(): Testimony[] {
+    return [...this.#answers.values()].sort((a, b) => a.rank - b.rank)
+  }
+
+  get #start(): number {
+    return this.#words[1] >> 2
+  }
+
+  #asleep(rank: number): number {
+    return this.#start === 0 ? 1 : this.#start + this.#layout.door(rank) + Door.ASLEEP
+  }
+}

@@ -1,0 +1,57 @@
+// Where a rank that is a process posts its latest call, for another of its threads to read.
+import { ANY_SOURCE, ANY_TAG } from '../engine/engine.ts'
+
+/** Words, then texts as UTF-8. Only the rank writes. A text is written when it is first needed, and named by its byte. */
+export type Notice = SharedArrayBuffer
+
+export const Word = {
+  /** Counts entries to calls and returns from them. */
+  SERIAL: 0,
+  /** How many calls are open: one that blocks, or those that are awaited. */
+  OPEN: 1,
+  CALL: 2,
+  COMM: 3,
+  SITE: 4,
+  /** The text that introduces the peer, or none if the call has no peer. */
+  DIRECTION: 5,
+  PEER: 6,
+  TAG: 7,
+  COUNT: 8,
+} as const
+
+const BYTES = 2 ** 20
+/** The empty text, which also stands for those that there is no room for. */
+export const NO_TEXT: number = 4 * Word.COUNT
+
+export function createNotice(): Notice {
+  return new SharedArrayBuffer(BYTES)
+}
+
+/** Gives a function that finds a text in the notice, or puts it there. */
+export function textsOf(notice: Notice): (text: string) => number {
+  const bytes = Buffer.from(notice)
+  const places = new Map([['', NO_TEXT]])
+  let end = NO_TEXT + 1
+  return (text) => {
+    let place = places.get(text)
+    if (place !== undefined || end + 3 * text.length >= BYTES) return place ?? NO_TEXT
+    place = end
+    end += bytes.write(text, place) + 1
+    places.set(text, place)
+    return place
+  }
+}
+
+export function describeNotice(notice: Notice): { serial: number; inside: boolean; text: string } {
+  const words = new Int32Array(notice, 0, Word.COUNT).slice()
+  const bytes = Buffer.from(notice)
+  const [call, comm, site, direction] = [Word.CALL, Word.COMM, Word.SITE, Word.DIRECTION].map((word) =>
+    bytes.toString('utf8', words[word] || NO_TEXT, bytes.indexOf(0, words[word] || NO_TEXT)),
+  )
+  const peer = words[Word.PEER] === ANY_SOURCE ? 'any rank' : `rank ${words[Word.PEER]}`
+  const tag = words[Word.TAG] === ANY_TAG ? 'any tag' : `tag ${words[Word.TAG]}`
+  const latest = `${call}${direction && ` ${direction} ${peer} (${tag})`}${comm && ` on ${comm}`}${site}`
+  const inside = words[Word.OPEN] > 0
+  const text = inside ? `in ${latest}` : `running${call && `, after ${latest}`}`
+  return { serial: words[Word.SERIAL], inside, text }
+}

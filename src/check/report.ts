@@ -1,0 +1,166 @@
+// Puts the ranks' testimonies into a few lines, however many ranks there are.
+import { ANY_SOURCE, ANY_TAG } from '../engine/engine.ts'
+import type { Envelope, Testimony, Wait } from './testimony.ts'
+
+export interface Verdict {
+  readonly code: 'ERR_DEADLOCK' | 'ERR_MISMATCH'
+  readonly message: string
+}
+
+const MOST_GROUPS = 12
+const MOST_NUMBERS = 8
+const MOST_DETAILS = 3
+const ACTIONS = { send: 'to send to', receive: 'to receive from', probe: 'for a message from', lock: 'for the lock on' }
+
+export function shortened(items: readonly string[], most: number, rest = 'more'): string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} ${rest}`] : [...items]
+}
+
+/** Such as `ranks 0-3, 7`. */
+function nameRanks(ranks: readonly number[]): string {
+  const sorted = [...new Set(ranks)].sort((a, b) => a - b)
+  const firsts = sorted.filter((rank, i) => sorted[i - 1] !== rank - 1)
+  const lasts = sorted.filter((rank, i) => sorted[i + 1] !== rank + 1)
+  const runs = firsts.map((first, i) => (first === lasts[i] ? `${first}` : `${first}-${lasts[i]}`))
+  return `rank${sorted.length > 1 ? 's' : ''} ${shortened(runs, MOST_NUMBERS, 'more runs').join(', ')}`
+}
+
+/** One for each rank of a group, in order. */
+function namePeers(peers: readonly number[]): string {
+  if (peers.every((peer) => peer === peers[0])) return peers[0] === ANY_SOURCE ? 'any rank' : `rank ${peers[0]}`
+  const names = peers.map((peer) => (peer === ANY_SOURCE ? 'any' : String(peer)))
+  return `ranks ${shortened(names, MOST_NUMBERS).join(', ')} respectively`
+}
+
+function isStep({ internal, action }: Wait): boolean {
+  return internal && action !== 'lock'
+}
+
+/** Ranks are alike if this gives the same for each of them alone, without `withPeers`. */
+function describeAlike(alike: readonly Testimony[], withPeers: boolean): string {
+  const [{ state, call, site, waits, collective }] = alike
+  if (state === 'ended') return 'has ended'
+  const own = alike.map((each) => each.waits.filter((wait) => !isStep(wait)))
+  const wants = own[0].map(({ action, tag, comm, request }, i) => {
+    const peers = withPeers && i < MOST_DETAILS ? namePeers(own.map((each) => each[i].peer)) : ''
+    const tagged = action === 'lock' ? '' : ` (${tag === ANY_TAG ? 'any tag' : `tag ${tag}`})`
+    return `${ACTIONS[action]} ${peers}${tagged} on ${comm}${request ? ` [${request}]` : ''}`
+  })
+  const step = waits.find(isStep)
+  if (step) {
+    const peers = alike.flatMap((each) => each.waits.filter(isStep).map(({ peer }) => peer))
+    const inside = collective && collective.call !== call ? ` in ${collective.call}` : ''
+    const request = step.request ? ` [${step.request}]` : ''
+    wants.unshift(`for ${withPeers ? nameRanks(peers) : ''}${inside} on ${step.comm}${request}`)
+  }
+  const doing = state === 'awaiting' ? 'await' : `${call}${site}`
+  return [doing, shortened(wants, MOST_DETAILS).join('; ')].filter(Boolean).join(' waits ')
+}
+
+/** A line for each group of like ranks. One that gave no testimony is running. */
+export function whereRanksAre(testimonies: readonly Testimony[], size: number): string[] {
+  const groups = new Map<string, Testimony[]>()
+  const silent = new Set(Array(size).keys())
+  for (const testimony of testimonies) {
+    const key = describeAlike([testimony], false)
+    groups.set(key, [...(groups.get(key) ?? []), testimony])
+    silent.delete(testimony.rank)
+  }
+  const lines = [...groups.values()].map(
+    (alike) => `${nameRanks(alike.map(({ rank }) => rank))}: ${describeAlike(alike, true)}`,
+  )
+  if (silent.size > 0) lines.unshift(`${nameRanks([...silent])}: running, or waiting for something other than a rank`)
+  return shortened(lines, MOST_GROUPS, 'more groups of ranks').map((line) => `  ${line}`)
+}
+
+/** The ranks that could end a wait. Any rank could send to a wildcard, so that leads nowhere in particular. */
+function awaitedBy({ rank }: Testimony, wait: Wait, all: readonly Testimony[]): number[] {
+  if (wait.action !== 'lock') return wait.worldPeer === undefined ? [] : [wait.worldPeer]
+  const isIt = ({ comm, peer }: Pick<Envelope, 'comm' | 'peer'>): boolean => comm === wait.comm && peer === wait.peer
+  const holds = ({ locks, waits }: Testimony): boolean =>
+    locks.filter(isIt).length > waits.filter((each) => each.action === 'lock' && isIt(each)).length
+  return all.filter((each) => each.rank !== rank && holds(each)).map((each) => each.rank)
+}
+
+function findCycle(edges: readonly number[][]): number[] | undefined {
+  const cleared = new Set<number>()
+  const path: number[] = []
+  const visit = (rank: number): number[] | undefined => {
+    if (cleared.has(rank)) return undefined
+    if (path.includes(rank)) return path.slice(path.indexOf(rank))
+    path.push(rank)
+    for (const next of edges[rank]) {
+      const cycle = visit(next)
+      if (cycle) return cycle
+    }
+    cleared.add(path.pop() as number)
+    return undefined
+  }
+  return edges.reduce<number[] | undefined>((cycle, _, rank) => cycle ?? visit(rank), undefined)
+}
+
+function causes(all: readonly Testimony[]): string[] {
+  const edges = all.map((each) => [...new Set(each.waits.flatMap((wait) => awaitedBy(each, wait, all)))])
+  const cycle = findCycle(edges)
+  const gone = edges.flat().filter((rank) => all[rank].state === 'ended')
+  const lines = gone.length > 0 ? [`Ranks wait for ${nameRanks(gone)}, whose program has ended.`] : []
+  if (cycle) {
+    const shown = cycle.length > MOST_NUMBERS ? [...cycle.slice(0, MOST_NUMBERS - 1), '…', cycle.at(-1)] : cycle
+    lines.unshift(`Cycle, in ranks of world: ${[...shown, cycle[0]].join(' → ')}.`)
+  }
+  return lines
+}
+
+function nearMisses({ rank, waits, unreceived }: Testimony): string[] {
+  const differences = (wait: Wait, { commId, peer, tag }: Envelope): string[] => [
+    ...(wait.commId === commId ? [] : ['communicator']),
+    ...(wait.peer === ANY_SOURCE || wait.peer === peer ? [] : ['source']),
+    ...(wait.tag === ANY_TAG || wait.tag === tag ? [] : ['tag']),
+  ]
+  const receives = waits.filter(({ action, internal }) => action !== 'send' && !internal)
+  return unreceived.flatMap((message) => {
+    const only = receives.map((wait) => differences(wait, message)).find(({ length }) => length === 1)
+    const { peer, tag, comm } = message
+    const text = `rank ${rank} has not received a message from rank ${peer} (tag ${tag}) on ${comm}`
+    return only ? [`Near miss: ${text}, of which only the ${only} differs.`] : []
+  })
+}
+
+function adviceOnSends(all: readonly Testimony[]): string[] {
+  const sends = all.flatMap(({ waits }) => waits.filter(({ action }) => action === 'send'))
+  const flooded = sends.map(({ worldPeer }) => worldPeer as number).filter((rank) => all[rank].flooded)
+  if (flooded.length > 0) {
+    const remedy = 'Receive sooner, or raise that setting.'
+    return [
+      `Unreceived messages fill threads_flood_limit on ${nameRanks(flooded)}, so every send there waits. ${remedy}`,
+    ]
+  }
+  if (sends.every(({ internal }) => internal)) return []
+  const rule = all[0].strict ? 'With --check every send waits' : 'A long or synchronous send waits'
+  return [`${rule} for its receive. To exchange, use sendrecv, or irecv before the send.`]
+}
+
+function mismatchAmong(all: readonly Testimony[]): string | undefined {
+  const told = all.find(({ mismatch }) => mismatch)
+  if (told) return told.mismatch?.replace('this rank', `rank ${told.rank}`)
+  const firstAt = new Map<string, Testimony>()
+  for (const testimony of all) {
+    const { rank, collective } = testimony
+    if (!collective) continue
+    const first = firstAt.get(collective.place) ?? testimony
+    firstAt.set(collective.place, first)
+    if (first.collective?.call === collective.call) continue
+    return `rank ${first.rank} called ${first.collective?.call} on ${collective.comm}, but rank ${rank} called ${collective.call}.`
+  }
+  return undefined
+}
+
+/** The report on a job whose ranks, all here in order, are stuck. */
+export function verdictOn(all: readonly Testimony[]): Verdict {
+  const ranks = whereRanksAre(all, all.length)
+  const mismatch = mismatchAmong(all)
+  if (mismatch) return { code: 'ERR_MISMATCH', message: [mismatch, ...ranks].join('\n') }
+  const misses = shortened([...new Set(all.flatMap(nearMisses))], MOST_DETAILS, 'more near misses')
+  const lines = ['the job is in a deadlock.', ...ranks, ...causes(all), ...misses, ...adviceOnSends(all)]
+  return { code: 'ERR_DEADLOCK', message: lines.join('\n') }
+}

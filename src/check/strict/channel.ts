@@ -1,0 +1,46 @@
+// The checks' own messages, which travel where no receive of the program's can see them.
+import type { Context, Operation } from '../../engine/engine.ts'
+import { Communicator } from '../../mpi/communicator.ts'
+import { commSelf, world } from '../../mpi/world.ts'
+import { isPrivate } from '../../tools/tool.ts'
+import { wrapMethod } from '../../tools/wrap-method.ts'
+import { complete, open, receiveEncoded, startValue } from '../../values/transport.ts'
+
+/** Calls `prepare` for each of the program's communicators: now, or as soon as it is made. */
+export function forEachCommunicator(prepare: (comm: Communicator) => void): void {
+  for (const comm of [world, commSelf]) prepare(comm)
+  wrapMethod(
+    Communicator.prototype,
+    'derive',
+    'outer',
+    (derive) =>
+      function (this: Communicator, ...args) {
+        const derived = derive.apply(this, args)
+        if (!isPrivate(this)) prepare(derived)
+        return derived
+      },
+  )
+}
+
+export function channelOf(context: Context): Context {
+  const channel = context.internal()
+  channel.fingerprint = channel.total = 0
+  return channel
+}
+
+export function post(context: Context, value: unknown, dest: number, tag: number): Operation {
+  return startValue(channelOf(context), value, dest, tag)
+}
+
+export function take<T>(context: Context, source: number, tag: number): T {
+  return open(receiveEncoded(channelOf(context), source, tag)) as T
+}
+
+/** Gives what each rank has for this one. */
+export function swapWithAll<T>(context: Context, tag: number, valueFor: (dest: number) => T): T[] {
+  const ranks = [...context.members.keys()]
+  const sends = ranks.filter((dest) => dest !== context.rank).map((dest) => post(context, valueFor(dest), dest, tag))
+  const values = ranks.map((source) => (source === context.rank ? valueFor(source) : take<T>(context, source, tag)))
+  for (const send of sends) complete(context, send)
+  return values
+}

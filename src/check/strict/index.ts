@@ -1,0 +1,26 @@
+// `--check`: tools that trade time for finding faults which a run would otherwise survive by luck.
+import { engine } from '../../mpi/world.ts'
+import { atEnd } from '../../tools/tool.ts'
+import { checking } from '../ending.ts'
+import { checkAgreement } from './agreement.ts'
+import { checkBuffers } from './buffers.ts'
+import { checkConflicts } from './conflicts.ts'
+import { checkElements } from './elements.ts'
+import { checkLifetimes } from './lifetimes.ts'
+import { checkRaces } from './races.ts'
+import { sendSynchronously } from './synchronous.ts'
+
+/** Collective, before the program starts. `fail` ends the job for a fault that no call is there to throw. */
+export function startChecks(fail: (error: unknown) => never): void {
+  checking.strict = true
+  atEnd(() => {
+    checking.ended = true
+  })
+  if (engine.name === 'native') checkElements()
+  sendSynchronously()
+  checkLifetimes()
+  checkBuffers()
+  checkAgreement(fail)
+  checkConflicts()
+  checkRaces()
+}

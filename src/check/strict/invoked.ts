@@ -1,0 +1,18 @@
+import { COLLECTIVES } from '../../coll/call.ts'
+import { type CollectiveName, invocationOf } from '../../mpi/collectives.ts'
+import type { Invocation } from '../../mpi/invocation.ts'
+import type { InterceptedCall } from '../../tools/calls.ts'
+
+const COLLECTIVE_OF = new Map(
+  COLLECTIVES.flatMap((name) => [name, `i${name}`, `${name}Init`].map((call) => [call, name as CollectiveName])),
+)
+
+/** The checked arguments of a collective on buffers. Undefined for any other call, and for one that will be refused. */
+export function invoked({ name, comm, args }: InterceptedCall): Invocation | undefined {
+  const collective = COLLECTIVE_OF.get(name)
+  try {
+    return collective && comm && invocationOf(comm.enter(name), collective, args, name === collective)
+  } catch {
+    return undefined
+  }
+}

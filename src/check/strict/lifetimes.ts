@@ -1,0 +1,76 @@
+// Knows where each request, matched message, communicator and window was made, until the program is done with it.
+import { PROC_NULL } from '../../engine/engine.ts'
+import { MpiError } from '../../errors.ts'
+import { Communicator } from '../../mpi/communicator.ts'
+import { MpiRequest } from '../../mpi/request.ts'
+import { MatchedMessage } from '../../mpi/transfers.ts'
+import { MpiWindow } from '../../mpi/window.ts'
+import { intercept } from '../../tools/intercept.ts'
+import { tool } from '../../tools/tool.ts'
+import { checking, MOST_NAMED, warn } from '../ending.ts'
+import { shortened } from '../report.ts'
+import { Site } from '../site.ts'
+
+interface Birth {
+  readonly call: string
+  readonly site: Site
+}
+
+/** A program need not free what lasts as long as it does. This many from one line are a leak. */
+const LEAK = 64
+
+const births = new WeakMap<object, Birth>()
+const pending = new Set<MpiRequest<unknown> | MatchedMessage>()
+const unfreed = new Set<Communicator | MpiWindow>()
+
+function describe(made: object): string {
+  const birth = births.get(made)
+  return `${birth?.call}${birth?.site}`
+}
+
+function countByLine(made: Iterable<object>): [line: string, count: number][] {
+  const counts = new Map<string, number>()
+  for (const line of Array.from(made, describe)) counts.set(line, (counts.get(line) ?? 0) + 1)
+  return [...counts]
+}
+
+function noteStarts(requests: readonly MpiRequest<unknown>[]): void {
+  for (const request of requests) if (births.has(request)) pending.add(request)
+}
+
+function review(): void {
+  for (const [line, count] of countByLine(unfreed)) {
+    if (count >= LEAK) warn(`${line} was called ${count} times with no free(), and a library has only so many.`)
+  }
+  if (pending.size === 0) return
+  const lines = countByLine(pending).map(([line, count]) => `  ${line}${count > 1 ? ` (${count} times)` : ''}`)
+  const advice = 'Wait for every request, even after cancel(), and receive every message that mprobe sets aside.'
+  const message = ['the program ended with calls never completed:', ...shortened(lines, MOST_NAMED), advice]
+  throw new MpiError('ERR_PENDING', message.join('\n'))
+}
+
+export function checkLifetimes(): void {
+  checking.describe = (goal) => {
+    const request = [...pending].find((each) => each instanceof MpiRequest && each.operation === goal)
+    return request && describe(request)
+  }
+  intercept({
+    any(call, next) {
+      const { entry } = tool
+      if ('message' in call) pending.delete(call.message)
+      const made = next(call)
+      if (call.name === 'start') noteStarts([call.request])
+      else if (call.name === 'startAll') noteStarts(call.args[0])
+      else if (call.name === 'free') unfreed.delete(call.comm)
+      else if (call.name === 'window.free') unfreed.delete(call.window)
+      else if (made instanceof Communicator || made instanceof MpiWindow) unfreed.add(made)
+      else if (made instanceof MpiRequest) call.name.endsWith('Init') || pending.add(made)
+      else if (made instanceof MatchedMessage && made.source !== PROC_NULL) pending.add(made)
+      else return made
+      if (made) births.set(made, { call: call.name, site: new Site(entry) })
+      return made
+    },
+    onComplete: (request) => void pending.delete(request),
+    onEnd: review,
+  })
+}

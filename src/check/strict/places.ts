@@ -1,0 +1,41 @@
+import { placesOverlap } from '../../datatype/overlap.ts'
+import type { Placed } from '../../datatype/shape.ts'
+
+/** The smallest power of two that is as wide as the place, and the cell of that width in which it starts. */
+function locate({ offset, shape }: Placed): [width: number, cell: number] {
+  const width = 2 ** Math.ceil(Math.log2(shape.high - shape.low))
+  return [width, Math.floor((offset + shape.low) / width)]
+}
+
+/** Things that lie somewhere, filed by size and position so that a search meets only those nearby. None is empty. */
+export class Places<T extends { readonly place: Placed }> {
+  readonly #grids = new Map<number, Map<number, Set<T>>>()
+
+  add(item: T): void {
+    const [width, cell] = locate(item.place)
+    const grid = this.#grids.get(width) ?? new Map<number, Set<T>>()
+    this.#grids.set(width, grid.set(cell, (grid.get(cell) ?? new Set<T>()).add(item)))
+  }
+
+  /** Says whether it was there. */
+  delete(item: T): boolean {
+    const [width, cell] = locate(item.place)
+    const grid = this.#grids.get(width)
+    const items = grid?.get(cell)
+    const found = items?.delete(item) ?? false
+    if (items?.size === 0) grid?.delete(cell)
+    return found
+  }
+
+  /** One that shares a byte with `place`, and `counts`. */
+  find(place: Placed, counts: (item: T) => boolean = () => true): T | undefined {
+    for (const [width, grid] of this.#grids) {
+      const first = Math.floor((place.offset + place.shape.low) / width) - 1
+      const length = Math.floor((place.offset + place.shape.high) / width) + 1 - first
+      for (const cell of length < grid.size ? Array.from({ length }, (_, i) => first + i) : grid.keys()) {
+        for (const item of grid.get(cell) ?? []) if (counts(item) && placesOverlap(item.place, place)) return item
+      }
+    }
+    return undefined
+  }
+}

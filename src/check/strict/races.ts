@@ -1,0 +1,90 @@
+// Finds a wildcard receive that could have taken the message of a later receive, which names its source. In that run
+// the later one would wait for good. It only warns, since the program may have learned the source from the data.
+import { ANY_SOURCE, ANY_TAG } from '../../engine/engine.ts'
+import type { Communicator } from '../../mpi/communicator.ts'
+import type { Status } from '../../mpi/transfers.ts'
+import type { InterceptedCall } from '../../tools/calls.ts'
+import { intercept } from '../../tools/intercept.ts'
+import { tool } from '../../tools/tool.ts'
+import { warn } from '../ending.ts'
+import { Site } from '../site.ts'
+
+interface Receive {
+  readonly call: string
+  readonly site: Site
+  readonly comm: Communicator
+  readonly source: number
+  readonly tag: number
+  /** The wildcards that had completed when it started, if it has done nothing but receive since them. */
+  readonly after: readonly Wildcard[]
+}
+
+interface Wildcard extends Omit<Receive, 'after'> {
+  /** The ranks whose next message is accounted for. */
+  readonly heard: Set<number>
+  /** Whether the program has looked at its source, and so may be choosing what to receive next. */
+  examined: boolean
+}
+
+const REMEMBERED = 16
+const COMPLETIONS = /^(await|(wait|test)(All|Any|Some)?)$/
+
+/** Those since this rank last did anything but receive, so that no message can be an answer to them. */
+let wildcards: Wildcard[] = []
+const receives = new WeakMap<object, Receive>()
+const warned = new Set<string>()
+/** While a receive is in flight, it may be the one that takes a rank's next message. */
+let inFlight = 0
+
+function begin({ name, comm, args }: InterceptedCall<'recv' | 'irecv'>): Receive {
+  const [, source = ANY_SOURCE, tag = ANY_TAG] = args
+  return { call: name, site: new Site(tool.entry), comm, source, tag, after: inFlight === 0 ? wildcards : [] }
+}
+
+function report(wildcard: Wildcard, { call, source, site }: Receive): void {
+  const race = `${wildcard.call} from any rank${wildcard.site} could have taken the message that ${call}`
+  if (warned.has(`${race}${site}`)) return
+  warned.add(`${race}${site}`)
+  warn(`message race: ${race} from rank ${source}${site} needs. Name its source, or use another tag.`)
+}
+
+function end({ after, ...receive }: Receive, status: Status): Status {
+  const { source, tag } = status
+  for (const earlier of wildcards) {
+    if (earlier.comm !== receive.comm || (earlier.tag !== ANY_TAG && earlier.tag !== tag)) continue
+    const rival = receive.source >= 0 && !earlier.heard.has(source) && after.includes(earlier)
+    if (rival && !earlier.examined) report(earlier, { ...receive, after })
+    earlier.heard.add(source)
+  }
+  if (receive.source !== ANY_SOURCE) return status
+  const wildcard = { ...receive, heard: new Set([source]), examined: false }
+  wildcards = [...wildcards.slice(1 - REMEMBERED), wildcard]
+  const get = (): number => {
+    wildcard.examined = true
+    return source
+  }
+  return Object.defineProperty(status, 'source', { get })
+}
+
+export function checkRaces(): void {
+  intercept({
+    recv: (call, next) => end(begin(call), next(call)),
+    irecv(call, next) {
+      const receive = begin(call)
+      const request = next(call)
+      receives.set(request, receive)
+      inFlight++
+      return request
+    },
+    any(call, next) {
+      if (!COMPLETIONS.test(call.name)) wildcards = []
+      return next(call)
+    },
+    onComplete(request) {
+      const receive = receives.get(request)
+      if (!receive) return
+      inFlight--
+      if (request.result && !request.cancelled) end(receive, request.result as Status)
+    },
+  })
+}

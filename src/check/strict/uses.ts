@@ -1,0 +1,65 @@
+// Which of the program's memory a call reads and writes.
+import { Region } from '../../datatype/region.ts'
+import { type Placed, run } from '../../datatype/shape.ts'
+import { PROC_NULL, ROOT } from '../../engine/engine.ts'
+import type { Partition } from '../../engine/library.ts'
+import type { InterceptedCall } from '../../tools/calls.ts'
+import { invoked } from './invoked.ts'
+
+export interface Use {
+  readonly region: Region
+  readonly place: Placed
+  readonly written: boolean
+}
+
+/** By their places among the arguments: a buffer, and the peer that can make it unused. */
+type Role = [buffer: number, how: 'read' | 'written', peer?: number]
+
+// biome-ignore format: a table
+const ROLES = new Map(([
+  ['send ssend isend issend sendInit', [0, 'read', 1]],
+  ['window.put window.rput window.accumulate window.raccumulate', [0, 'read', 1]],
+  ['recv irecv recvInit window.get window.rget', [0, 'written', 1]],
+  ['message.recv message.irecv', [0, 'written']],
+  ['sendrecv', [0, 'read', 1], [2, 'written', 3]],
+  ['sendrecvReplace', [0, 'read', 1], [0, 'written', 2]],
+  ['window.getAccumulate window.rgetAccumulate', [0, 'read', 2], [1, 'written', 2]],
+  ['reduceLocal unpack', [0, 'read'], [1, 'written']],
+  ['pack', [0, 'read']],
+] satisfies [string, ...Role[]][]).flatMap(([names, ...roles]) => names.split(' ').map((name): [string, Role[]] => [name, roles])))
+
+function useOf(region: Region, written: boolean): Use[] {
+  if (region.bytes === 0) return []
+  const place =
+    region.plan && region.layout ? region.layout.place : { offset: region.address, shape: run(region.bytes) }
+  return [{ region, place, written }]
+}
+
+/** The blocks of a buffer that is not contiguous have no places of their own, and go unchecked. */
+function usesOfBlocks(region: Region, blocks: Partition | undefined, written: boolean): Use[] {
+  if (!blocks || blocks.sizes.reduce((sum, size) => sum + size, 0) === region.bytes) return useOf(region, written)
+  if (region.plan) return []
+  return blocks.sizes.flatMap((size, i) => useOf(new Region().slice(region, blocks.offsets[i], size), written))
+}
+
+/** Empty for what is no buffer, which the call itself will refuse. */
+function regionOf(buffer: unknown): Region {
+  try {
+    return new Region().bind(buffer)
+  } catch {
+    return new Region()
+  }
+}
+
+export function usesOf(call: InterceptedCall): Use[] {
+  const invocation = invoked(call)
+  if (invocation) {
+    const { collective, root, send, recv, sendBlocks, recvBlocks } = invocation
+    const broadcasts = collective === 'bcast' && root === (call.comm?.isInter ? ROOT : call.comm?.rank)
+    return [...usesOfBlocks(send, sendBlocks, false), ...usesOfBlocks(recv, recvBlocks, !broadcasts)]
+  }
+  const args: unknown[] = call.args
+  return (ROLES.get(call.name) ?? []).flatMap(([buffer, how, peer]) =>
+    peer !== undefined && args[peer] === PROC_NULL ? [] : useOf(regionOf(args[buffer]), how === 'written'),
+  )
+}

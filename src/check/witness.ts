@@ -1,0 +1,83 @@
+// A stuck rank's side of a deadlock report.
+import { UNNAMED } from '../coll/stack.ts'
+import type { Goal, Need, Operation } from '../engine/engine.ts'
+import { Door } from '../engine/threads/job-memory.ts'
+import { REGROUP_TAG } from '../engine/threads/regroup.ts'
+import { myDoor, words } from '../engine/threads/seat.ts'
+import { observer } from '../engine/threads/stuck.ts'
+import { allUnexpected } from '../engine/threads/unexpected.ts'
+import { current, MpiError } from '../errors.ts'
+import { openWindows } from '../mpi/window-sync.ts'
+import { world } from '../mpi/world.ts'
+import { checking } from './ending.ts'
+import { verdictOn } from './report.ts'
+import { Site } from './site.ts'
+import { communicatorOf, envelopeOf, idOf, isInternal, mismatchAmong } from './strays.ts'
+import type { Testimony, Wait } from './testimony.ts'
+
+/** Enough for any report, however many requests and messages a rank has. */
+const MOST_LISTED = 64
+const WINDOW_PREFIX = 'a window on '
+
+function waitOf({ action, context, peer, tag }: Need, request: string | undefined): Wait {
+  const { name: comm, peers } = context
+  const commId = idOf(context)
+  const internal = isInternal(commId) || comm.startsWith(WINDOW_PREFIX)
+  return { action, comm, commId, peer, tag, worldPeer: peers[peer], internal, request }
+}
+
+function collectiveOf(waits: readonly Wait[]): Testimony['collective'] {
+  const wait = waits.find(({ commId }) => isInternal(commId))
+  const comm = wait && communicatorOf(wait.commId)
+  if (!wait || !comm || comm.isInter) return undefined
+  const constructs = wait.tag === REGROUP_TAG
+  // A constructor takes no number: it comes where the next collective would.
+  const number = constructs ? comm.collectives.begun + 1 : wait.tag
+  const call = constructs ? current.call : comm.collectives.calledAs(wait.tag)
+  if (call === undefined || call === UNNAMED) return undefined
+  return { comm: comm.name, place: `${wait.commId} ${comm.context.members[0]} ${number}`, call }
+}
+
+function testify(goals: readonly Goal[], how: 'blocked' | 'awaiting'): Testimony {
+  const ended = how === 'blocked' && checking.ended
+  const waits = (ended ? [] : goals)
+    .slice(0, MOST_LISTED)
+    .flatMap((goal) => goal.needs().map((need) => waitOf(need, checking.describe?.(goal))))
+  const strays = allUnexpected()
+  return {
+    rank: world.rank,
+    state: ended ? 'ended' : how,
+    call: current.call,
+    site: how === 'blocked' ? String(new Site()) : '',
+    waits: waits.slice(0, world.size + MOST_LISTED),
+    collective: collectiveOf(waits),
+    mismatch: mismatchAmong(strays)?.message,
+    unreceived: strays
+      .filter(({ context }) => !isInternal(context))
+      .slice(0, MOST_LISTED)
+      .map(envelopeOf),
+    locks: [...openWindows].flatMap(({ context, epochs }) =>
+      epochs.locks.flatMap((lock, peer) => (lock ? [{ comm: WINDOW_PREFIX + context.name, peer }] : [])),
+    ),
+    flooded: words[myDoor + Door.FLOODED] !== 0,
+    strict: checking.strict,
+  }
+}
+
+/** For a rank that has a host. */
+export function answerQuestions(answer: (question: number, testimony: Testimony) => void): void {
+  let answered = 0
+  observer.idle = (question, goals, how) => {
+    if (question !== answered) answer(question, testify(goals, how))
+    answered = question
+  }
+}
+
+/** A rank that is alone in its job need ask nobody. */
+export function throwWhenStuck(): void {
+  observer.idle = (_, goals, how) => {
+    const { code, message } = verdictOn([testify(goals, how)])
+    for (const goal of goals) (goal as Partial<Operation>).cancel?.()
+    throw new MpiError(code, message)
+  }
+}
