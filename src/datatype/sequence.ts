@@ -96,14 +96,14 @@ export class Sequence {
 
   /**
    * A number for the types of `bytes` at `offset` in an endless repetition of this sequence: their kind if they have
-   * one, `BYTES` if any is a byte, which matches anything, or else a negative hash.
+   * one, or else a negative hash.
    */
   signature(offset: number, bytes: number): number {
     if (this.uniform || this.bytes === 0 || bytes === 0) return this.kind
     const start = offset === 0 ? 0 : offset % this.bytes
     if (this.#last.offset !== start || this.#last.bytes !== bytes) {
       const { hash, kinds } = this.#digestRepeated(start, bytes)
-      const signature = kinds & (1 << BYTES) ? BYTES : kinds & (kinds - 1) ? -1 - hash : 31 - Math.clz32(kinds)
+      const signature = kinds & (kinds - 1) ? -1 - hash : 31 - Math.clz32(kinds)
       this.#last = { offset: start, bytes, signature }
     }
     return this.#last.signature

@@ -125,11 +125,11 @@ test('signatures agree just when the element types do', () => {
   )
 })
 
-test("a prefix of one type has a plain array's signature, and bytes have that of any", () => {
+test("a prefix of one type has a plain array's signature", () => {
   const both = regionOf(span(new Float64Array(2), new Int32Array(1), new Uint8Array(1)))
   expect(both.signature(16)).toBe(regionOf(new Float64Array(1)).signature(8))
   expect(both.signature(20)).toBeLessThan(0)
-  expect(both.signature(21)).toBe(regionOf(new Uint8Array(1)).signature(1))
+  expect(both.signature(21)).toBeLessThan(0)
 })
 
 test('the signature of 2^45 elements takes no time', () => {

@@ -24,10 +24,13 @@ export const cases = {
       exchange(f(), span(f(), i()))
       exchange(zip(f(), i()).subarray(1), zip(f(), i()))
       exchange(span(new Float64Array(1), new Int32Array(1), new Float64Array(1)), zip(f(), i()))
-      exchange(span(new Uint8Array(4 * n), f()), span(i(), f()))
+      exchange(new Uint8Array(12 * n), span(i(), f()))
+      exchange(zip(new Uint8Array(n), f()), new Uint8Array(9 * n))
+      exchange(zip(new Uint8Array(n), f()), zip(new Uint8Array(n), f()))
       for (const [sent, received] of [
         [span(f(), i()), span(i(), f())],
         [span(f(), i()), zip(f(), i())],
+        [zip(new Uint8Array(n), f()), zip(f(), new Uint8Array(n))],
         [view(f(), FLOAT64.resized(0, 16), n / 2), i()],
       ]) {
         assert.throws(() => exchange(sent, received), { code: 'ERR_MISMATCH' })
