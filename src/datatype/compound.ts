@@ -42,9 +42,9 @@ export abstract class Compound<Part extends Layout> extends Layout {
 }
 
 /** Buffers one after another. */
-export class Span extends Compound<Layout> {
+export class Span extends Compound<View | Zip> {
   /** @internal */
-  constructor(parts: readonly Layout[]) {
+  constructor(parts: readonly (View | Zip)[]) {
     const filled = parts.filter((part) => part.bytes > 0)
     const [first] = filled.length > 0 ? filled : parts
     const sequence = Sequence.join(
@@ -54,6 +54,25 @@ export class Span extends Compound<Layout> {
     )
     const alike = first !== undefined && filled.every((part) => part.item.equals(first.item))
     super(parts, alike ? first.item : sequence, alike ? first.itemBytes : 1)
+  }
+
+  /** @internal Its items, if its parts have alike ones. */
+  get count(): number {
+    return this.bytes / this.itemBytes
+  }
+
+  /** @internal Items `start` to `end`. Where they lie in one part, as a piece of that part. */
+  slice(start: number, end: number): Span | View | Zip {
+    const pieces: (View | Zip)[] = []
+    let first = 0
+    for (const part of this.parts) {
+      const count = part.bytes / this.itemBytes
+      const [from, to] = [Math.max(start - first, 0), Math.min(end - first, count)]
+      if (from < to) pieces.push(part.slice(from, to))
+      first += count
+    }
+    if (pieces.length === 0) return (this.parts.find((part) => part.bytes > 0) ?? this.parts[0])?.slice(0, 0) ?? this
+    return pieces.length === 1 ? pieces[0] : new Span(pieces)
   }
 
   /** @internal */
@@ -69,12 +88,14 @@ export class Span extends Compound<Layout> {
 }
 
 /** Buffers with equally many items, as one array of tuples. */
-export class Zip extends Compound<View> {
+export class Zip extends Compound<View | Span> {
   /** The number of tuples. */
   readonly length: number
+  /** If a part is a span: the same tuples, cut wherever a part passes to another array. The plan points into it. */
+  #stretches: Span | undefined = undefined
 
   /** @internal */
-  constructor(parts: readonly View[]) {
+  constructor(parts: readonly (View | Span)[]) {
     const item = Sequence.join(
       parts.length,
       (i) => parts[i].item,
@@ -90,16 +111,38 @@ export class Zip extends Compound<View> {
       const whole = Math.trunc(index) || 0
       return whole < 0 ? Math.max(this.length + whole, 0) : Math.min(whole, this.length)
     }
-    return new Zip(this.parts.map((part) => part.slice(clamp(start), Math.max(clamp(start), clamp(end)))))
+    return this.slice(clamp(start), Math.max(clamp(start), clamp(end)))
+  }
+
+  /** @internal */
+  slice(start: number, end: number): Zip {
+    return new Zip(this.parts.flatMap((part) => fieldsOf(part.slice(start, end))))
   }
 
   /** @internal */
   protected override createPlan(): Float64Array {
     const parts = this.parts.filter((part) => part.bytes > 0)
+    if (!parts.every((part) => part instanceof View)) {
+      const cuts = [...new Set(parts.flatMap(endsOf))].sort((a, b) => a - b)
+      this.#stretches = new Span(cuts.map((end, i) => this.slice(cuts[i - 1] ?? 0, end)))
+      return this.#stretches.plan()
+    }
     const root = createNode(parts.length)
     for (const [i, { place, type }] of parts.entries()) setEntry(root, i, place.offset, type.extent, type.items(1))
     return root
   }
+}
+
+function fieldsOf(part: Layout): readonly (View | Span)[] {
+  return part instanceof Zip ? part.parts : [part as View | Span]
+}
+
+/** How many items there are up to the end of each of its pieces. */
+function endsOf(part: View | Span): number[] {
+  const ends: number[] = []
+  for (const { bytes } of part instanceof Span ? part.parts : [part])
+    ends.push((ends.at(-1) ?? 0) + bytes / part.itemBytes)
+  return ends
 }
 
 /** Several buffers, of any element types, one after another as one message. Nothing is copied. */
@@ -110,16 +153,16 @@ export function span(...buffers: readonly (AnyTypedArray | Layout)[]): Span {
 
 /** @internal As `span`, within another call, and for more buffers than can be spread. */
 export function spanOf(buffers: readonly unknown[]): Span {
-  return new Span(buffers.map(layoutOf).flatMap((part) => (part instanceof Span ? part.parts : part)))
+  return new Span(buffers.map(layoutOf).flatMap((part) => (part instanceof Span ? part.parts : (part as View | Zip))))
 }
 
 /** Buffers with equally many items as one array of tuples: item i is (a[i], b[i], …). Nothing is copied. */
-export function zip(...buffers: readonly (AnyTypedArray | View | Zip)[]): Zip {
+export function zip(...buffers: readonly (AnyTypedArray | Layout)[]): Zip {
   current.call = 'zip'
-  const parts = buffers.map(layoutOf).flatMap((part) => (part instanceof Zip ? part.parts : part))
+  const parts = buffers.map(layoutOf).flatMap(fieldsOf)
   if (parts.length === 0) throw callError('ERR_ARG', 'needs at least one buffer.')
-  if (!parts.every((part) => part instanceof View)) {
-    throw callError('ERR_BUFFER', 'cannot take a span as a part. Make a span of zips instead.')
+  if (parts.some((part) => part instanceof Span && part.itemBytes < part.item.bytes)) {
+    throw callError('ERR_TYPE', 'cannot count the items of a span whose parts differ in them. Give its parts one type.')
   }
   if (parts.some((part) => part.count !== parts[0].count)) {
     const counts = parts.map((part) => part.count).join(', ')

@@ -60,6 +60,18 @@ describe('span and zip', () => {
     expect(doubles(zip(Float64Array.of(-1, -2), points))).toEqual([-1, 0, 1, 2, -2, 3, 4, 5])
   })
 
+  test("a zip's part may be a span", () => {
+    const [a, b, c] = [counting(6), counting(6).map((x) => 10 + x), counting(6).map((x) => 20 + x)]
+    const cut = (array, at) => span(array.subarray(at), new Int32Array(0), array.subarray(0, at))
+    const pairs = span(zip(b.subarray(0, 1), c.subarray(0, 1)), zip(cut(b.subarray(1), 2), c.subarray(1)))
+    const tuples = [2, 3, 4, 5, 0, 1].map((x, i) => [x, [10, 13, 14, 15, 11, 12][i], 20 + i])
+    const zipped = zip(cut(a, 2), pairs)
+    for (const range of [[], [1], [2, 5], [3, 3], [5]])
+      expect(doubles(zipped.subarray(...range))).toEqual(tuples.slice(...range).flat())
+    unpack(pack(counting(18)), zipped)
+    expect([...a]).toEqual([12, 15, 0, 3, 6, 9])
+  })
+
   test("a zip's subarray counts as an array's", () => {
     const a = counting(5)
     for (const range of [[], [2], [1, 3], [-2], [1, -1], [4, 2], [0, 99], [-99, 1.5]]) {
@@ -111,7 +123,7 @@ test.for([
   [() => view(counting(1), FLOAT64, 0.5), 'ERR_COUNT', /count must be an integer/],
   [() => zip(), 'ERR_ARG', /at least one/],
   [() => zip(counting(2), counting(3)), 'ERR_COUNT', /they have 2, 3/],
-  [() => zip(span(counting(1))), 'ERR_BUFFER', /span of zips/],
+  [() => zip(span(counting(1), new Int32Array(1))), 'ERR_TYPE', /parts differ/],
   [() => unpack(new Uint8Array(9), counting(1)), 'ERR_TRUNCATE', /9 bytes for a buffer that holds 8/],
   [() => unpack(new Uint8Array(7), counting(1)), 'ERR_COUNT', /7 bytes/],
   [() => unpack(counting(1), new Uint8Array(8)), 'ERR_BUFFER', /first argument/],

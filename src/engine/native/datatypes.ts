@@ -229,9 +229,9 @@ function describe(layout: Layout): Items | undefined {
   return { address: place.offset - type.placed.offset, type: typeOf(type), extent: type.extent, count }
 }
 
-/** A tuple's parts stay equally far apart only if they have one extent. */
+/** A tuple's parts stay equally far apart only if they are views of one extent. */
 function describeZip(zip: Zip): Items | undefined {
-  const parts = zip.parts.map(describe)
+  const parts = zip.parts.map((part) => (part instanceof View ? describe(part) : undefined))
   if (!parts.every((part) => part !== undefined)) return undefined
   const [{ extent, count }] = parts
   if (count > 1 && parts.some((part) => part.extent !== extent)) return undefined
