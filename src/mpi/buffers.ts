@@ -13,6 +13,13 @@ export type MpiBuffer = AnyTypedArray | Layout
 export const IN_PLACE: unique symbol = Symbol.for('tsmpi.IN_PLACE')
 export type InPlace = typeof IN_PLACE
 
+const NOTHING = new Uint8Array(0)
+
+/** A buffer argument, which may be `null` if this rank does not use it. */
+export function unlessUnused(buffer: unknown, unused = true): unknown {
+  return unused && buffer === null ? NOTHING : buffer
+}
+
 /** A buffer cut into one piece for each rank. */
 export class Blocks {
   readonly buffer: MpiBuffer

@@ -48,7 +48,7 @@ export class BlockingCollectives extends PointToPoint {
   }
 
   /** As `gather`, into blocks of any size. */
-  gatherv(send: MpiBuffer | InPlace, recv: Blocks | null, root = 0): void {
+  gatherv(send: MpiBuffer | InPlace | null, recv: Blocks | null, root = 0): void {
     this.run(this.invoke('gatherv').gatherv(send, recv, root))
   }
 
@@ -59,7 +59,7 @@ export class BlockingCollectives extends PointToPoint {
   }
 
   /** As `scatter`, from blocks of any size. */
-  scatterv(send: Blocks | null, recv: MpiBuffer | InPlace, root = 0): void {
+  scatterv(send: Blocks | null, recv: MpiBuffer | InPlace | null, root = 0): void {
     this.run(this.invoke('scatterv').scatterv(send, recv, root))
   }
 
@@ -70,7 +70,7 @@ export class BlockingCollectives extends PointToPoint {
   }
 
   /** As `allgather`, into blocks of any size. */
-  allgatherv(send: MpiBuffer | InPlace, recv: Blocks): void {
+  allgatherv(send: MpiBuffer | InPlace | null, recv: Blocks): void {
     this.run(this.invoke('allgatherv').allgatherv(send, recv))
   }
 
@@ -119,7 +119,7 @@ export class BlockingCollectives extends PointToPoint {
   }
 
   /** As `reduceScatterBlock`, with blocks of any size. In place, pass the blocks as `recv`. */
-  reduceScatter(send: Blocks | InPlace, recv: MpiBuffer | Blocks, op: Op): void {
+  reduceScatter(send: Blocks | InPlace, recv: MpiBuffer | Blocks | null, op: Op): void {
     this.run(this.invoke('reduceScatter').reduceScatter(send, recv, op))
   }
 

@@ -3,7 +3,7 @@ import { type Context, PROC_NULL, ROOT } from '../engine/engine.ts'
 import { callError, describeValue } from '../errors.ts'
 import { SUM } from '../op/op.ts'
 import { reducerFor } from '../op/reducer.ts'
-import { bindBlocks, bindEach, IN_PLACE } from './buffers.ts'
+import { bindBlocks, bindEach, IN_PLACE, unlessUnused } from './buffers.ts'
 import { isIndex } from './checks.ts'
 import { Invocation } from './invocation.ts'
 
@@ -33,7 +33,7 @@ class InterInvocation extends Invocation {
   override gatherv(send: unknown, recv: unknown, root = 0): this {
     this.#begin('gatherv', root, send)
     if (root === ROOT) this.recvBlocks = bindBlocks(this.recv, recv, this.#remote, true)
-    else if (root !== PROC_NULL) this.send.bind(send)
+    else if (root !== PROC_NULL) this.send.bind(unlessUnused(send))
     return this.end(0)
   }
 
@@ -46,7 +46,7 @@ class InterInvocation extends Invocation {
   override scatterv(send: unknown, recv: unknown, root = 0): this {
     this.#begin('scatterv', root, recv)
     if (root === ROOT) this.sendBlocks = bindBlocks(this.send, send, this.#remote, false)
-    else if (root !== PROC_NULL) this.recv.bindWritable(recv)
+    else if (root !== PROC_NULL) this.recv.bindWritable(unlessUnused(recv))
     return this.end(0)
   }
 
@@ -56,7 +56,7 @@ class InterInvocation extends Invocation {
   }
 
   override allgatherv(send: unknown, recv: unknown): this {
-    this.#begin('allgatherv', 0, send).send.bind(send)
+    this.#begin('allgatherv', 0, send).send.bind(unlessUnused(send))
     this.recvBlocks = bindBlocks(this.recv, recv, this.#remote, true)
     return this.end(0)
   }

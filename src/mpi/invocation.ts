@@ -5,7 +5,7 @@ import type { Context } from '../engine/engine.ts'
 import { callError, type MpiError } from '../errors.ts'
 import { endToEnd, sum } from '../numbers.ts'
 import { type Reducer, reducerFor } from '../op/reducer.ts'
-import { bindBlocks, bindEach, IN_PLACE } from './buffers.ts'
+import { bindBlocks, bindEach, IN_PLACE, unlessUnused } from './buffers.ts'
 import { checkApart, checkRoot, topologyOn } from './checks.ts'
 
 function describeData({ bytes, kind, shift }: Region): string {
@@ -63,7 +63,7 @@ export class Invocation implements Call {
   gatherv(send: unknown, recv: unknown, root = 0): this {
     this.begin('gatherv', root)
     if (this.#rank === root) this.#gatherBlocks(send, recv)
-    else this.send.bind(send)
+    else this.send.bind(unlessUnused(send))
     return this.end(0)
   }
 
@@ -81,10 +81,10 @@ export class Invocation implements Call {
 
   scatterv(send: unknown, recv: unknown, root = 0): this {
     this.begin('scatterv', root)
-    if (this.#rank !== root) this.recv.bindWritable(recv)
+    if (this.#rank !== root) this.recv.bindWritable(unlessUnused(recv))
     else {
       this.sendBlocks = bindBlocks(this.send, send, this.#size, false)
-      if (this.#bindOutput(recv)) this.#checkOwnBlock(this.recv.bytes, this.sendBlocks, 'receive')
+      if (this.#bindOutput(unlessUnused(recv))) this.#checkOwnBlock(this.recv.bytes, this.sendBlocks, 'receive')
     }
     return this.end(0)
   }
@@ -141,7 +141,7 @@ export class Invocation implements Call {
     this.begin('reduceScatter', 0).inPlace = send === IN_PLACE
     const input = this.inPlace ? this.recv : this.send
     const pieces = bindBlocks(input, this.inPlace ? recv : send, this.#size, this.inPlace)
-    if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(recv).bytes, pieces, 'receive')
+    if (!this.inPlace) this.#checkOwnBlock(this.recv.bindWritable(unlessUnused(recv)).bytes, pieces, 'receive')
     if (endToEnd(pieces.sizes).some((start, rank) => start !== pieces.offsets[rank])) {
       throw callError('ERR_ARG', 'needs blocks that lie end to end. Leave out the displacements.')
     }
@@ -242,7 +242,7 @@ export class Invocation implements Call {
 
   #gatherBlocks(send: unknown, recv: unknown): Partition {
     this.recvBlocks = bindBlocks(this.recv, recv, this.#size, true)
-    if (this.#bindInput(send)) this.#checkOwnBlock(this.send.bytes, this.recvBlocks, 'send')
+    if (this.#bindInput(unlessUnused(send))) this.#checkOwnBlock(this.send.bytes, this.recvBlocks, 'send')
     return this.recvBlocks
   }
 
@@ -268,7 +268,7 @@ export class Invocation implements Call {
   #reduceBlocks(op: unknown, input: Region, sizes: readonly number[]): this {
     this.reducer = reducerFor(op, input)
     const { itemBytes } = this.reducer
-    if (input.kind !== this.recv.kind) throw this.#unlike()
+    if (this.recv.bytes > 0 && input.kind !== this.recv.kind) throw this.#unlike()
     if (sizes.some((size) => size % itemBytes !== 0)) {
       throw callError(
         'ERR_COUNT',

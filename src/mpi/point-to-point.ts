@@ -4,7 +4,7 @@ import { copy, Region } from '../datatype/region.ts'
 import { ANY_SOURCE, ANY_TAG, type Context, type Lane, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
-import type { MpiBuffer } from './buffers.ts'
+import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { checkApart, checkDestination, checkSource } from './checks.ts'
 import { MpiRequest } from './request.ts'
 import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer } from './transfers.ts'
@@ -13,7 +13,10 @@ import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer } from './
 const outgoing = new Region()
 const incoming = new Region()
 
-/** The part of a communicator that passes messages between two ranks (MPI 4.1, chapter 3). */
+/**
+ * The part of a communicator that passes messages between two ranks (MPI 4.1, chapter 3). A buffer to or from
+ * `PROC_NULL` may be `null`.
+ */
 export class PointToPoint {
   /** This rank's number, from 0. */
   readonly rank: number
@@ -68,62 +71,62 @@ export class PointToPoint {
   }
 
   /** Sends, and returns once `buffer` may be reused. A long message waits for its receive; a short one may not. */
-  send(buffer: MpiBuffer, dest: number, tag = 0): void {
+  send(buffer: MpiBuffer | null, dest: number, tag = 0): void {
     const context = this.enterSend('send', dest, tag)
     if (!putInLane(context.lane, buffer, dest, tag)) send(context, buffer, dest, tag, false)
   }
 
   /** Sends, and returns only once the receive has started. */
-  ssend(buffer: MpiBuffer, dest: number, tag = 0): void {
+  ssend(buffer: MpiBuffer | null, dest: number, tag = 0): void {
     send(this.enterSend('ssend', dest, tag), buffer, dest, tag, true)
   }
 
   /** Receives the oldest message that matches, which may be shorter than `buffer`. By default any source and tag do. */
-  recv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): Status {
+  recv(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): Status {
     const context = this.enterReceive('recv', source, tag)
     return takeFromLane(context.lane, buffer, source, tag) ?? receive(context, buffer, source, tag)
   }
 
   /** Starts a `send`. */
-  isend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+  isend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
     return new MpiRequest(new Transfer<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag), false)
   }
 
   /** Starts an `ssend`. */
-  issend(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+  issend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
     return new MpiRequest(new Transfer<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag), false)
   }
 
   /** Starts a `recv`. */
-  irecv(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
+  irecv(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('irecv', source, tag)
     return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), false)
   }
 
   /** A send to be made many times: `start` it, then wait for it. */
-  sendInit(buffer: MpiBuffer, dest: number, tag = 0): MpiRequest<void> {
+  sendInit(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
     return new MpiRequest(new Transfer<void>(this.enterSend('sendInit', dest, tag), 'send', buffer, dest, tag), true)
   }
 
   /** A receive to be made many times: `start` it, then wait for it. */
-  recvInit(buffer: MpiBuffer, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
+  recvInit(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('recvInit', source, tag)
     return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), true)
   }
 
   /** Sends and receives at once, so that ranks in a ring cannot block each other. */
   sendrecv(
-    send: MpiBuffer,
+    send: MpiBuffer | null,
     dest: number,
-    recv: MpiBuffer,
+    recv: MpiBuffer | null,
     source: number,
     sendTag = 0,
     recvTag: number = sendTag,
   ): Status {
     const context = this.enterSend('sendrecv', dest, sendTag)
     checkSource(source, recvTag, this.#peers, this.#maxTag)
-    outgoing.bind(send)
-    incoming.bindWritable(recv)
+    outgoing.bind(unlessUnused(send, dest === PROC_NULL))
+    incoming.bindWritable(unlessUnused(recv, source === PROC_NULL))
     if (dest !== PROC_NULL && source !== PROC_NULL) checkApart(outgoing, incoming, ', or call sendrecvReplace')
     if (!putInLane(context.lane, send, dest, sendTag)) return exchange(context, dest, sendTag, source, recvTag)
     outgoing.release()
@@ -165,14 +168,19 @@ export class PointToPoint {
   }
 }
 
-function putInLane(lane: Lane | undefined, buffer: MpiBuffer, dest: number, tag: number): boolean {
+function putInLane(lane: Lane | undefined, buffer: MpiBuffer | null, dest: number, tag: number): boolean {
   const kind = kindOf(buffer)
   if (lane === undefined || kind === NOT_AN_ARRAY || dest === PROC_NULL) return false
   const count = lengthOf(buffer as TypedArray)
   return count > 0 && lane.put(buffer as TypedArray, kind, 0, count, dest, tag)
 }
 
-function takeFromLane(lane: Lane | undefined, buffer: MpiBuffer, source: number, tag: number): Status | undefined {
+function takeFromLane(
+  lane: Lane | undefined,
+  buffer: MpiBuffer | null,
+  source: number,
+  tag: number,
+): Status | undefined {
   const kind = kindOf(buffer)
   if (lane === undefined || kind === NOT_AN_ARRAY) return undefined
   const room = lengthOf(buffer as TypedArray)
@@ -180,15 +188,15 @@ function takeFromLane(lane: Lane | undefined, buffer: MpiBuffer, source: number,
   return { source, tag: lane.tag, count: lane.count, bytes: lane.count << SHIFTS[kind] }
 }
 
-function receive(context: Context, buffer: MpiBuffer, source: number, tag: number): Status {
-  incoming.bindWritable(buffer)
+function receive(context: Context, buffer: MpiBuffer | null, source: number, tag: number): Status {
+  incoming.bindWritable(unlessUnused(buffer, source === PROC_NULL))
   const status = statusOf(source === PROC_NULL ? FROM_NOBODY : context.recv(incoming, source, tag), incoming)
   incoming.release()
   return status
 }
 
-function send(context: Context, buffer: MpiBuffer, dest: number, tag: number, synchronous: boolean): void {
-  outgoing.bind(buffer)
+function send(context: Context, buffer: MpiBuffer | null, dest: number, tag: number, synchronous: boolean): void {
+  outgoing.bind(unlessUnused(buffer, dest === PROC_NULL))
   if (dest !== PROC_NULL) context.send(outgoing, dest, tag, synchronous)
   outgoing.release()
 }

@@ -11,7 +11,7 @@ import {
 } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
-import type { MpiBuffer } from './buffers.ts'
+import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { MpiRequest, type Work } from './request.ts'
 
 /** What a receive got. */
@@ -46,7 +46,8 @@ export class Transfer<T> implements Work<T> {
   readonly peer: number
   readonly tag: number
 
-  constructor(context: Context, mode: Mode, buffer: MpiBuffer, peer: number, tag: number) {
+  constructor(context: Context, mode: Mode, given: MpiBuffer | null, peer: number, tag: number) {
+    const buffer = unlessUnused(given, peer === PROC_NULL)
     const data = mode === 'recv' ? new Region().bindWritable(buffer) : new Region().bind(buffer)
     this.call = current.call
     this.engine = context.engine

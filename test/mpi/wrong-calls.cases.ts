@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { ANY_TAG, blocks, IN_PLACE, SUM, waitAll, world } from 'tsmpi'
+import { ANY_TAG, blocks, IN_PLACE, PROC_NULL, SUM, waitAll, world } from 'tsmpi'
 import { assertFails } from '../support/assertions.ts'
 
 export const ranks = [2]
@@ -90,5 +90,30 @@ export const cases = {
       assertFails('ERR_COMM', /after its free/, call)
     }
     assertFails('ERR_COMM', /cannot free world/, () => world.free())
+  },
+
+  'null stands for a buffer to or from PROC_NULL, and no other'() {
+    const got = doubles(1)
+    if (world.rank === 0) world.sendrecv(Float64Array.of(7), 1, null, PROC_NULL)
+    else world.sendrecv(null, PROC_NULL, got, 0)
+    assert.equal(got[0], 7 * world.rank)
+    world.send(null, PROC_NULL)
+    assert.equal(world.recv(null, PROC_NULL).count, 0)
+    waitAll([world.isend(null, PROC_NULL), world.irecv(null, PROC_NULL)])
+    assertFails('ERR_BUFFER', /does not use/, () => world.sendrecv(null, PROC_NULL, null, other))
+  },
+
+  'null stands for the empty block of a v collective'() {
+    const [all, mine] = [doubles(1), world.rank === 1 ? Float64Array.of(5) : null]
+    const pieces = blocks(all, [0, 1])
+    world.gatherv(mine, pieces)
+    assert.equal(all[0], world.rank === 0 ? 5 : 0)
+    world.igatherv(world.rank === 0 ? Float64Array.of(6) : null, blocks(all, [1, 0])).wait()
+    world.scatterv(pieces, mine)
+    world.allgatherv(mine, pieces)
+    assert.equal(all[0], 6)
+    world.reduceScatter(pieces, mine, SUM)
+    assert.equal(mine?.[0], world.rank === 1 ? 12 : undefined)
+    if (mine) assertFails('ERR_COUNT', /own block has 8/, () => world.allgatherv(null, pieces))
   },
 }
