@@ -217,6 +217,11 @@ export class Communicator extends Topologies {
     this.collectives.settings = this.collectives.settings.with(settings, this.rank === 0 ? warnOnStderr : undefined)
   }
 
+  /** @internal What `console.log` shows, in place of the whole engine. */
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return `Communicator { name: '${this.name}', rank: ${this.rank}, size: ${this.size} }`
+  }
+
   /** @internal */
   derive(context: Context, how: string, topology?: Topology): Communicator {
     context.topology = topology

@@ -1,3 +1,4 @@
+import { PROC_NULL } from '../engine/engine.ts'
 import { callError, current, describeValue } from '../errors.ts'
 import { checkRank } from './checks.ts'
 
@@ -44,20 +45,22 @@ export class Group {
     return this.#of(without(this.members, membersOf('difference', other)))
   }
 
-  /** The ranks that these members have in `other`; `undefined` for one that is not there. */
+  /** The ranks that these members have in `other`; `undefined` for one that is not there. `PROC_NULL` stays. */
   translate(ranks: ArrayLike<number>, other: Group): (number | undefined)[] {
     const places = new Map(membersOf('translate', other).map((member, rank) => [member, rank]))
-    return this.#pick(ranks).map((member) => places.get(member))
+    places.set(PROC_NULL, PROC_NULL)
+    return this.#pick(ranks, true).map((member) => places.get(member))
   }
 
   #of(members: readonly number[]): Group {
     return new Group(members, this.#worldRank)
   }
 
-  #pick(ranks: ArrayLike<number>): number[] {
+  #pick(ranks: ArrayLike<number>, orNobody = false): number[] {
     if (typeof ranks?.length !== 'number')
       throw callError('ERR_ARG', `needs an array of ranks, but got ${describeValue(ranks)}.`)
     return Array.from(ranks, (rank) => {
+      if (orNobody && rank === PROC_NULL) return rank
       checkRank(rank, this.size)
       return this.members[rank]
     })

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
-import { SUM, world } from 'tsmpi'
+import { inspect } from 'node:util'
+import { PROC_NULL, SUM, world } from 'tsmpi'
 import { assertFails } from '../support/assertions.ts'
 
 export const ranks = [1, 2, 5]
@@ -78,5 +79,37 @@ export const cases = {
     const comms = Array.from({ length: size > 2 ? 30 : 500 }, () => world.dup())
     for (const [i, comm] of comms.entries()) assert.equal(comm.values.allreduce(i, SUM), i * size)
     for (const comm of comms) comm.free()
+  },
+
+  'PROC_NULL translates to itself'() {
+    assert.deepEqual(world.group.translate([PROC_NULL, 0], world.group), [PROC_NULL, 0])
+  },
+
+  'a communicator prints as one line'() {
+    assert.equal(inspect(world), `Communicator { name: 'world', rank: ${world.rank}, size: ${world.size} }`)
+  },
+
+  'collectives stay apart when their tags come round'() {
+    const comm = world.dup()
+    const { engine } = comm.context
+    const { maxTag } = engine
+    engine.maxTag = 4
+    comm.configure({ coll_native_has_fast_allreduce: false })
+    const sums = [0, 1, 2].map(() => new Int32Array(1))
+    const persistent = comm.allreduceInit(Int32Array.of(-1), sums[2], SUM)
+    for (let round = 0; round < 12; round++) {
+      persistent.start()
+      const request = comm.iallreduce(Int32Array.of(round), sums[0], SUM)
+      comm.allreduce(Int32Array.of(100 + round), sums[1], SUM)
+      request.wait()
+      persistent.wait()
+      assert.deepEqual(
+        sums.map(([sum]) => sum / comm.size),
+        [round, 100 + round, -1],
+      )
+      assert.ok(comm.collectives.nextTag() <= 4)
+    }
+    engine.maxTag = maxTag
+    comm.free()
   },
 }
