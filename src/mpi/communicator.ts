@@ -82,11 +82,14 @@ export class Communicator extends Topologies {
     return this.derive(this.enter('dup').dup(), 'dup()', this.context.topology)
   }
 
-  /** One communicator for each colour, ordered by `key` and then by rank. A `null` colour gives `null`. Collective. */
+  /**
+   * One communicator for each colour, ordered by `key` and then by rank. A `null` colour gives `null`, and so does one
+   * that the other group of an intercommunicator lacks. Collective.
+   */
   split(color: number, key?: number): Communicator
   split(color: number | null, key?: number): Communicator | null
   split(color: number | null, key = 0): Communicator | null {
-    const context = this.enterGroup('split')
+    const context = this.enter('split')
     checkInteger(key, 'key')
     if (color !== null) checkInteger(color, 'colour')
     if (color !== null && color < 0)
@@ -102,7 +105,7 @@ export class Communicator extends Topologies {
 
   /** A communicator of the group's ranks, and `null` on the others. Collective. */
   create(group: Group): Communicator | null {
-    const context = this.enterGroup('create')
+    const context = this.enter('create')
     const ranks = membersOf('create', group).map((member) => context.members.indexOf(member))
     if (ranks.includes(-1))
       throw callError('ERR_GROUP', `got a group with ranks outside ${this.name}. Pass a part of its group.`)

@@ -189,7 +189,7 @@ export const cases = {
     for (const [code, call] of [
       ['ERR_COMM', () => inter.scan(a, b, SUM)],
       ['ERR_COMM', () => inter.iexscan(a, b, SUM)],
-      ['ERR_COMM', () => inter.split(0)],
+      ['ERR_COMM', () => inter.splitShared()],
       ['ERR_COMM', () => inter.values.allgather(1)],
       ['ERR_COMM', () => inter.createWindow(a)],
       ['ERR_COMM', () => inter.createCart([inter.size])],
@@ -202,6 +202,25 @@ export const cases = {
     ] as const) {
       assert.throws(call, { code }, String(call))
     }
+    inter.free()
+  },
+
+  'split and create give intercommunicators between parts of both groups'() {
+    const inter = join()
+    const check = (part, [local, remote]) => {
+      if (!local.includes(world.rank) || remote.length === 0) return assert.equal(part, null)
+      const got = new Int32Array(remote.length)
+      part.allgather(Int32Array.of(world.rank), got)
+      assert.deepEqual([part.rank, part.size, [...got]], [local.indexOf(world.rank), local.length, remote])
+      part.free()
+    }
+    const color = inter.rank % 2
+    const alike = (group) => group.filter((_, rank) => rank % 2 === color).reverse()
+    check(inter.split(color, -inter.rank), [ours, theirs].map(alike))
+    check(inter.split(side === 0 ? null : 0), [[], []])
+    const lastTwo = (group) => group.slice(-2).reverse()
+    check(inter.create(inter.group.include(lastTwo(range(inter.size)))), [ours, theirs].map(lastTwo))
+    check(inter.create(inter.group.include(side === 0 ? [] : [0])), [[], []])
     inter.free()
   },
 }

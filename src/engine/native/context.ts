@@ -240,12 +240,14 @@ export class NativeContext implements Context {
   }
 
   merge(high: boolean): Context {
-    return this.#child(intercommMerge(this.handle, Number(high), OUT)) as Context
+    return new NativeContext(this.engine, created(intercommMerge(this.handle, Number(high), OUT)))
   }
 
   #child(code: number): NativeContext | undefined {
     const handle = created(code)
-    return handle === MPI.COMM_NULL ? undefined : new NativeContext(this.engine, handle)
+    if (handle === MPI.COMM_NULL) return undefined
+    const peers = this.peers === this.members ? undefined : worldRanks(remoteGroupOf(handle))
+    return new NativeContext(this.engine, handle, undefined, peers)
   }
 
   free(): void {
