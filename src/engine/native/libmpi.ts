@@ -88,7 +88,7 @@ export function outInt(): number {
 /** Puts a handle at `OUT`, for a call that takes its address. */
 export function byReference(handle: Handle): number {
   outWords[0] = handle
-  outWords[1] = handle / 2 ** 32
+  outWords[1] = Math.floor(handle / 2 ** 32)
   return OUT
 }
 
