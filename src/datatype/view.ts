@@ -10,8 +10,8 @@ import { TypeMap } from './type-map.ts'
 /** Any typed array or Node `Buffer`. */
 export type AnyTypedArray = TypedArray | (ArrayBufferView & ArrayLike<number>)
 
-/** Moves as 16-bit words, and has no arithmetic. */
-const FLOAT16 = TypeMap.basic(UINT16.map.sequence.kind, 'none')
+/** @internal Moves as 16-bit words, and has no predefined arithmetic. */
+export const FLOAT16: TypeMap = TypeMap.basic(UINT16.map.sequence.kind, 'none')
 
 /** `count` items of a datatype within one array. */
 export class View extends Layout {

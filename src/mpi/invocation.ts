@@ -4,7 +4,7 @@ import { Region } from '../datatype/region.ts'
 import type { Context } from '../engine/engine.ts'
 import { callError, type MpiError } from '../errors.ts'
 import { endToEnd, sum } from '../numbers.ts'
-import { type Reducer, reducerFor } from '../op/reducer.ts'
+import { checkSameNumbers, type Reducer, reducerFor } from '../op/reducer.ts'
 import { bindBlocks, bindEach, IN_PLACE, unlessUnused } from './buffers.ts'
 import { checkApart, checkRoot, topologyOn } from './checks.ts'
 
@@ -215,6 +215,7 @@ export class Invocation implements Call {
     if (send.kind !== recv.kind && send.kind !== BYTES && recv.kind !== BYTES && !this.collective.endsWith('w')) {
       throw this.#unlike()
     }
+    if (this.reducer !== undefined) checkSameNumbers(send, recv)
     checkApart(send, recv, ', or IN_PLACE')
     return this
   }

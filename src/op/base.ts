@@ -1,6 +1,7 @@
 // The functions at the bottom of every stack. Their bits are the ones that each component must match.
 import {
   ELEMENTS,
+  type Element,
   isBigInt,
   isFloat,
   type Kind,
@@ -10,7 +11,7 @@ import {
   widthOf,
 } from '../datatype/element.ts'
 import { callError } from '../errors.ts'
-import type { ItemType } from './item-type.ts'
+import { FLOAT16_TYPE, type ItemType } from './item-type.ts'
 import { ELEMENTWISE_OPS, MAXLOC, MINLOC, NO_OP, type Op, type OpFunction, PROD, REPLACE, SUM } from './op.ts'
 
 /** out = left ∘ right over `length` elements, from the given indices. `out` may be either operand. */
@@ -36,7 +37,8 @@ export function isDefined(op: Op, { form, fields, kind }: ItemType): boolean {
 }
 
 export function baseKernel(op: Op, type: ItemType): Kernel {
-  if (op.userFunction !== undefined) return userKernel(op.userFunction, type.kind)
+  if (op.userFunction !== undefined)
+    return userKernel(type === FLOAT16_TYPE ? onFloat16(op.userFunction) : op.userFunction, type.kind)
   return specialize(`${op.name} ${type.name}`, `(left, l, right, r, out, o, length) => { ${body(op, type)} }`)
 }
 
@@ -104,6 +106,12 @@ function locationLoop(beats: '<' | '>', { fields, kind, bytes }: ItemType): stri
       outs.set${value}(at, first ? a : b, true)
       outs.set${index}(at + ${indexAt}, first ? i : j, true)
     }`
+}
+
+function onFloat16(fn: OpFunction): OpFunction {
+  const Type: Element['Type'] = Reflect.get(globalThis, 'Float16Array')
+  const asFloats = ({ buffer, byteOffset, length }: TypedArray): TypedArray => new Type(buffer, byteOffset, length)
+  return (input, inout) => fn(asFloats(input), asFloats(inout))
 }
 
 /** The function overwrites its second operand, so it gets a copy unless that is where the result belongs. */

@@ -1,6 +1,7 @@
 import { Zip } from '../datatype/compound.ts'
 import { BYTES, ELEMENTS, isFloat, type Kind, widthOf } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
+import { FLOAT16 } from '../datatype/view.ts'
 import { MAXLOC, MINLOC, NO_OP, type Op, REPLACE } from './op.ts'
 
 /** What an operation combines: a number, a complex number, a packed tuple of numbers, or a record that only a user's function understands. */
@@ -37,6 +38,15 @@ export const COMPLEX_TYPES: readonly ItemType[] = NUMBER_TYPES.filter(({ kind })
   ({ kind, bytes }) => itemType(`complex${bytes * 16}`, 'complex', [kind, kind]),
 )
 
+/** Held as 16-bit words, which only a user's function takes for numbers. */
+export const FLOAT16_TYPE: ItemType = intern({
+  name: 'float16',
+  form: 'record',
+  fields: [],
+  kind: FLOAT16.sequence.kind,
+  bytes: 2,
+})
+
 export function typeNamed(name: string): ItemType | undefined {
   return known.get(name)
 }
@@ -45,6 +55,7 @@ export function typeNamed(name: string): ItemType | undefined {
 export function itemTypeOf(layout: Layout, op: Op): ItemType {
   const { item, kind } = layout
   if (op === REPLACE || op === NO_OP || item.bytes === 0) return NUMBER_TYPES[kind]
+  if (item === FLOAT16.sequence) return FLOAT16_TYPE
   if (item.arithmetic === 'complex') return COMPLEX_TYPES[kind === COMPLEX_TYPES[0].kind ? 0 : 1]
   if ((op === MINLOC || op === MAXLOC) && item.bytes <= LARGEST_PAIR_BYTES && item.allReal) {
     if (item !== lastPair?.item) lastPair = { item, type: tupleOf(item.fields()) }

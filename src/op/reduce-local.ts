@@ -3,7 +3,7 @@ import type { Layout } from '../datatype/layout.ts'
 import { overlap, Region } from '../datatype/region.ts'
 import { callError, current } from '../errors.ts'
 import type { Op } from './op.ts'
-import { reducerFor } from './reducer.ts'
+import { checkSameNumbers, reducerFor } from './reducer.ts'
 
 /** Sets each item of `inout` to `input ∘ inout`, on this rank alone (MPI 4.1, section 6.9.7). */
 export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layout, op: Op): void {
@@ -18,6 +18,7 @@ export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layo
   if (from.bytes !== to.bytes) {
     throw callError('ERR_COUNT', `got ${from.bytes} bytes of input but ${to.bytes} of inout. Pass buffers of one size.`)
   }
+  if (from.kind === to.kind) checkSameNumbers(from, to)
   const reducer = reducerFor(op, to.kind === BYTES && to.layout === undefined ? from : to)
   if (sharesBytes(from, to)) throw callError('ERR_BUFFER', 'got an input that overlaps inout. Pass a copy of it.')
   reducer.combine(from, 0, to, 0, to, 0, to.bytes)

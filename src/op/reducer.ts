@@ -94,6 +94,15 @@ export function accumulatorFor(op: unknown, data: Region): Reducer {
   return lookUp(op, data)
 }
 
+/** An operation takes its type from one buffer, so the other must hold the same sort of number. */
+export function checkSameNumbers(input: Region, output: Region): void {
+  if (input.layout === output.layout || input.bytes === 0 || output.bytes === 0) return
+  const [given, held] = [input.layout?.item.arithmetic ?? 'real', output.layout?.item.arithmetic ?? 'real']
+  if (given === held) return
+  const sort = given === 'complex' || held === 'complex' ? 'complex numbers' : 'records or float16'
+  throw callError('ERR_TYPE', `got ${sort} on one side only. Give both buffers the same type of item.`)
+}
+
 function lookUp(op: unknown, data: Region): Reducer {
   if (!(op instanceof Op)) {
     throw callError('ERR_OP', `needs an operation, such as SUM or one from Op.create, but got ${describeValue(op)}.`)

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import * as tsmpi from 'tsmpi'
 import { ARRAYS, assertSame, awkward, expected, PAIRS } from './oracle.ts'
 
-const { world, zip, MAX, MAXLOC, MIN, SUM } = tsmpi
+const { world, zip, MAX, MAXLOC, MIN, SUM, PROD, COMPLEX128, Op, reduceLocal, view } = tsmpi
 const operations = { ...tsmpi }
 const { rank, size } = world
 
@@ -66,6 +66,26 @@ export const cases = {
       const [best, owners] = [new Float64Array(length), new Int32Array(length)]
       world.allreduce(zip(values, new Int32Array(length).fill(rank)), zip(best, owners), MAXLOC)
       assert.deepEqual([best, owners], [best.map(() => 1), owners.map((_, i) => i % size)])
+    }
+  },
+
+  'complex numbers on one side only are refused'() {
+    const [complex, plain] = [view(Float64Array.of(0, 1), COMPLEX128), new Float64Array(2)]
+    assert.throws(() => world.allreduce(complex, plain, PROD), { code: 'ERR_TYPE' })
+    assert.throws(() => world.iscan(plain, complex, PROD), { code: 'ERR_TYPE' })
+    assert.throws(() => reduceLocal(complex, plain, PROD), { code: 'ERR_TYPE' })
+  },
+
+  "a Float16Array reaches a user's function as such"() {
+    // Node has it from version 24.
+    if (!('Float16Array' in globalThis)) return
+    const larger = Op.create((input, inout) => inout.set(inout.map((x, i) => Math.max(x, input[i]))))
+    for (const length of [1, 50_000]) {
+      const [mine, most] = [new Float16Array(length).fill(-1.5 - world.rank), new Float16Array(length)]
+      world.allreduce(mine, most, larger)
+      assert.ok(most.every((x) => x === -1.5))
+      assert.throws(() => world.allreduce(mine, most, PROD), { code: 'ERR_OP' })
+      assert.throws(() => world.allreduce(mine, new Uint16Array(length), PROD), { code: 'ERR_TYPE' })
     }
   },
 }
