@@ -8,6 +8,8 @@ import type { Operation } from './engine.ts'
 export interface Part {
   readonly kind: Kind
   readonly bytes: number
+  /** Whether `kind` is a guess, of which only the width is known. */
+  readonly guessed?: boolean
 }
 
 /** What a rank brings to a new window: an array of its own, or else a part for the engine to allocate. */

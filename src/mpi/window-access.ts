@@ -49,7 +49,7 @@ export class CheckedAccess implements Access {
     this.type = undefined
     if (layout !== undefined) this.#bindLayout(data, effect, part, layout)
     else if (part !== undefined && data.bytes > 0) {
-      if (data.layout !== undefined || data.kind !== part.kind) {
+      if ((data.layout !== undefined || data.kind !== part.kind) && !part.guessed) {
         checkTypes(data.signature(data.bytes), part.kind, effect, this.target)
       }
       if (offset * widthOf(part.kind) + data.bytes > part.bytes) throw this.#outside(part, 0, data.bytes)
@@ -81,7 +81,7 @@ export class CheckedAccess implements Access {
       )
     }
     if (part !== undefined) {
-      checkTypes(sequence.kind, part.kind, 'read', this.target)
+      if (!part.guessed) checkTypes(sequence.kind, part.kind, 'read', this.target)
       const start = this.offset * widthOf(part.kind)
       const [low, high] = [shape.low, shape.high].map((edge) => type.placed.offset + edge)
       if (start + low < 0 || start + high > part.bytes) throw this.#outside(part, low, high)
@@ -90,13 +90,13 @@ export class CheckedAccess implements Access {
     this.count = count
   }
 
-  #outside({ kind, bytes }: Part, low: number, high: number): MpiError {
+  #outside({ kind, bytes, guessed }: Part, low: number, high: number): MpiError {
     const width = widthOf(kind)
     const [first, last] = [low, high - 1].map((byte) => this.offset + Math.floor(byte / width))
     return callError(
       'ERR_RMA_RANGE',
       `would reach elements ${first} to ${last} of rank ${this.target}, whose part of the window has ${bytes / width} ` +
-        `${ELEMENTS[kind].name}. Change the offset, or move less.`,
+        `${guessed ? 'elements' : ELEMENTS[kind].name}. Change the offset, or move less.`,
     )
   }
 }

@@ -458,4 +458,27 @@ export const cases = {
     if (rank === size - 1) assert.deepEqual([...window.array], [46, 200, 255, 200, 44, 200])
     window.free()
   },
+
+  'a layout on each side moves the same elements, in every kind of window and epoch'() {
+    const column = { datatype: Datatype.vector(4, 1, 4, FLOAT64) }
+    const backwards = { datatype: Datatype.vector(4, 1, -4, FLOAT64), count: 1 }
+    const spaced = view(Float64Array.of(1, 0, 2, 0, 3, 0, 4), Datatype.vector(4, 1, 2, FLOAT64))
+    for (const make of MAKERS) {
+      const window = make(Float64Array, 16)
+      for (const inEpoch of Object.values(EPOCHS)) {
+        const [a, b] = [new Float64Array(2), new Float64Array(2)]
+        window.array.fill(0)
+        inEpoch(window, () => {
+          window.put(span(Float64Array.of(rank), Float64Array.of(5, 6, 7)), next, 1, column)
+          window.accumulate(spaced, next, 14, SUM, backwards)
+        })
+        assert.deepEqual([...window.array], [0, previous, 4, 0, 0, 5, 3, 0, 0, 6, 2, 0, 0, 7, 1, 0])
+        inEpoch(window, () => window.getAccumulate(spaced, zip(a, b), next, 1, SUM, column))
+        assert.deepEqual([...a, ...b], [rank, 6, 5, 7])
+        inEpoch(window, () => window.get(zip(span(a.subarray(1), a.subarray(0, 1)), b), next, 13, backwards))
+        assert.deepEqual([...a, ...b], [7, 11, 9, rank + 1])
+      }
+      window.free()
+    }
+  },
 }

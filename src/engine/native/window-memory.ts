@@ -4,7 +4,19 @@ import { addressOf } from '../../datatype/libc.ts'
 import { callError } from '../../errors.ts'
 import type { Access, Contribution, Part } from '../window.ts'
 import type { NativeContext } from './context.ts'
-import { bind, byReference, check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT, outHandle } from './libmpi.ts'
+import {
+  bind,
+  byReference,
+  check,
+  type Handle,
+  IS_MPICH_4_0,
+  library,
+  MPI,
+  OUT,
+  OUT_INT,
+  outHandle,
+  outInt,
+} from './libmpi.ts'
 
 const winCreate = bind('Win_create', 'pai hh p')
 const winAllocate = bind('Win_allocate', 'ai hh pp')
@@ -33,12 +45,16 @@ function detach(buffer: ArrayBuffer): void {
   new ReadableStream({ type: 'bytes', start: (controller) => controller.enqueue(new Uint8Array(buffer)) })
 }
 
+/** `lead` counts the elements between the start of the library's window and that of the array. */
+type PlacedPart = Part & { readonly lead: number }
+
+const [queriedBytes, queriedBase] = [new BigUint64Array(1), new BigUint64Array(1)]
+
 /** A window of the library's, and the arrays on it. */
 export class WindowMemory {
   readonly handle: Handle
   readonly array: TypedArray
-  /** `lead` counts the elements between the start of the library's window and that of the array. */
-  readonly parts: ((Part & { readonly lead: number }) | undefined)[]
+  readonly parts: (PlacedPart | undefined)[]
   /** Arrays on the library's memory, by rank. */
   readonly #lent = new Map<number, TypedArray>()
 
@@ -54,9 +70,11 @@ export class WindowMemory {
     this.handle = outHandle()
     check(winSetErrorHandler(this.handle, MPI.ERRORS_RETURN))
     this.array = array ?? this.#lend(rank, kind, base[0], bytes)
-    this.parts = members.map((_, each) => (each === rank ? { kind, bytes, lead: 0 } : undefined))
     // Ranks in other languages would not join the exchange, and without it one might write before this one has cleared.
-    if (!engine.closed) return
+    if (!engine.closed) {
+      this.parts = members.map((_, each) => (each === rank ? { kind, bytes, lead: 0 } : this.#guessPart(each, own)))
+      return
+    }
     if (array === undefined) new Uint8Array(this.array.buffer).fill(0)
     const table = new Float64Array(3 * members.length)
     check(allgather(Float64Array.of(kind, bytes, lead / width), 3, MPI.DOUBLE, table, 3, MPI.DOUBLE, comm))
@@ -70,10 +88,18 @@ export class WindowMemory {
   arrayOf(rank: number): TypedArray {
     const known = this.#lent.get(rank)
     if (known !== undefined) return known
-    const [bytes, base] = [new BigUint64Array(1), new BigUint64Array(1)]
-    check(winSharedQuery(this.handle, rank, bytes, OUT_INT, base))
-    const part = this.parts[rank] ?? { kind: kindOf(this.array), bytes: Number(bytes[0]) }
-    return this.#lend(rank, part.kind, base[0], part.bytes)
+    check(winSharedQuery(this.handle, rank, queriedBytes, OUT_INT, queriedBase))
+    const { kind, bytes } = this.parts[rank] ?? { kind: kindOf(this.array), bytes: Number(queriedBytes[0]) }
+    return this.#lend(rank, kind, queriedBase[0], bytes)
+  }
+
+  /** The library tells, without a message, the size of each part that this rank could reach directly. */
+  #guessPart(rank: number, own: Contribution): PlacedPart | undefined {
+    if (winSharedQuery(this.handle, rank, queriedBytes, OUT_INT, queriedBase) !== 0) return undefined
+    const bytes = Number(queriedBytes[0])
+    // An empty part has no width to speak of, but 0 also stands for one that is out of reach.
+    const known = bytes === 0 ? own.shared : outInt() === widthOf(own.kind)
+    return known ? { kind: own.kind, bytes, lead: 0, guessed: true } : undefined
   }
 
   #lend(rank: number, kind: Kind, address: bigint, bytes: number): TypedArray {

@@ -36,6 +36,18 @@ describe.for(installations)('$name', { timeout: 30_000 }, ({ mpirun, env }) => {
     ])
   })
 
+  test("an access past the end of another rank's shared array throws", async () => {
+    const { status, stdout } = await job(`
+      const window = world.allocateSharedWindow(world.rank ? Float32Array : Int32Array, 3 * world.rank)
+      window.fence()
+      if (world.rank === 0) window.put(Float32Array.of(0.5), 1, 2)
+      try { window.put(window.array.constructor.of(1), 1 - world.rank, world.rank ? 0 : 3) } catch ({ code }) { console.log(code) }
+      window.fence()
+      if (world.rank === 1) console.log(window.array.join())
+      window.free()`)
+    expect([status, sortedLines(stdout)]).toEqual([0, ['0,0,0.5', 'ERR_RMA_RANGE', 'ERR_RMA_RANGE']])
+  })
+
   test('an uncaught error ends the job with its message, after all earlier output', async () => {
     const { status, stdout, stderr } = await job(`
       if (world.rank === 1) {
