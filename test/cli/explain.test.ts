@@ -22,6 +22,12 @@ describe.concurrent('tsmpi explain', { timeout: 60_000 }, () => {
     }
   })
 
+  test('knows what a tool registers', async () => {
+    const flags = '--tool examples/coll-component.ts -n 5 --bytes 1m --mca coll_tuned_bcast_algorithm two_ways'
+    expect(await explained(`bcast ${flags}`)).toMatchObject({ component: 'tuned', algorithm: 'two_ways' })
+    expect(await explain(`bcats ${flags}`)).toMatchObject({ status: 2, stderr: expect.stringContaining('mean bcast') })
+  })
+
   test('gives rules the very size, though no call on three ranks has it', async () => {
     const rules = project.file('rules', '1 0 1 0 2 0 1 0 0 1000 4 0 0')
     const at = async (bytes) =>
