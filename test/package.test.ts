@@ -1,5 +1,17 @@
 // The package as its users get it: packed or from git, and installed outside the checkout.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -56,6 +68,15 @@ beforeAll(async () => {
 })
 
 test('the tarball runs a TypeScript program', () => expectToRun(project, 'node_modules/.bin/tsmpi', 'app.ts'))
+
+test('a cache of compiled code that was cut short is replaced', async () => {
+  await expectToRun(project, 'node_modules/.bin/tsmpi', 'app.ts')
+  const dist = join(project, 'node_modules/tsmpi/dist')
+  const cache = join(dist, readdirSync(dist).find((name) => /^runtime-.*cache$/.test(name)) as string)
+  truncateSync(cache, 1000)
+  await expectToRun(project, 'node_modules/.bin/tsmpi', 'app.ts')
+  expect(statSync(cache).size).toBeGreaterThan(1000)
+})
 
 test("another copy's command line shares one runtime with it", () => expectToRun(project, CLI, 'app.ts'))
 

@@ -1,6 +1,6 @@
 // Every rank loads the same runtime, which takes far longer to compile than to run. So the first one to load it saves
-// V8's compiled code beside it, for each later rank of any job.
-import { accessSync, constants, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+// V8's compiled code beside it, for each later rank of any job. Where that fails, ranks only start more slowly.
+import { accessSync, constants, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { cachedDataVersionTag } from 'node:v8'
@@ -11,22 +11,30 @@ const folder = import.meta.dirname
 const filename = join(folder, 'runtime.js')
 const cacheFile = join(folder, `runtime-${cachedDataVersionTag()}.cache`)
 
-function save(script: Script): void {
-  const partial = `${cacheFile}-${Math.random()}`
+function attempt<T>(work: () => T): T | undefined {
   try {
-    accessSync(folder, constants.W_OK)
+    return work()
+  } catch {
+    return undefined
+  }
+}
+
+function save(script: Script): void {
+  accessSync(folder, constants.W_OK)
+  const partial = join(folder, `partial-${Math.random()}.cache`)
+  try {
     writeFileSync(partial, script.createCachedData())
     renameSync(partial, cacheFile)
-  } catch {
-    // An installation that cannot be written to only starts more slowly.
+  } finally {
+    rmSync(partial, { force: true })
   }
 }
 
 function load(): object {
-  const cachedData = existsSync(cacheFile) ? readFileSync(cacheFile) : undefined
+  const cachedData = attempt(() => readFileSync(cacheFile))
   const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData })
   // By then the functions that start an engine have been compiled too.
-  if (!cachedData || script.cachedDataRejected) queueMicrotask(() => save(script))
+  if (!cachedData || script.cachedDataRejected) queueMicrotask(() => attempt(() => save(script)))
   const exported = {}
   script.runInThisContext()(exported, createRequire(filename), filename, folder)
   return exported

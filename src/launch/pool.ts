@@ -1,4 +1,4 @@
-import { MpiError } from '../errors.ts'
+import { checkOptions, current, MpiError } from '../errors.ts'
 import { failureToError, formatFailure } from './failure.ts'
 import { Job } from './job.ts'
 import type { JobOptions } from './options.ts'
@@ -63,7 +63,10 @@ class RankPool<R> implements Pool<R> {
     }
   }
 
-  async run(data?: unknown, { signal }: { readonly signal?: AbortSignal } = {}): Promise<R[]> {
+  async run(data?: unknown, options: { readonly signal?: AbortSignal } = {}): Promise<R[]> {
+    current.call = 'pool.run'
+    checkOptions(options, ['signal'])
+    const { signal } = options
     if (this.#closing) throw new MpiError('ERR_ARG', 'The pool is closed. Create another with createPool().')
     signal?.throwIfAborted()
     const order = { kind: 'task', data: encode(data, "The job's data") } as const

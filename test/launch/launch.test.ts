@@ -123,6 +123,7 @@ test("cancelling a pool's job, queued or running, spares the others", async () =
     { reason: { name: 'AbortError' } },
     { value: [{ jobs: 2 }, { jobs: 2 }] },
   ])
+  await expect(pool.run({}, { signl: queued.signal })).rejects.toThrow('pool.run has no option "signl"')
   await cancelWhileRunning((data, signal) => pool.run(data, { signal }))
   await expect(pool.run({ exitOn: 1, status: 0 })).rejects.toThrow('rank 1: exited')
   const last = pool.run({ echo: 5 })
