@@ -7,6 +7,7 @@ import type { Testimony } from '../check/testimony.ts'
 import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
 import { InputError } from '../mca/input.ts'
 import { shareDriverLock } from '../op/driver-lock.ts'
+import { watchForCollapse } from './collapse.ts'
 import type { Crew, Host } from './crew.ts'
 import { type Failure, thrownFailure } from './failure.ts'
 import { createOutputMemory, Output, rankTag } from './output.ts'
@@ -15,6 +16,7 @@ import { type JobSpec, needsTranslation } from './protocol.ts'
 export interface RankData {
   readonly spec: JobSpec
   readonly outputMemory: SharedArrayBuffer
+  readonly collapseSlots: BigInt64Array
   readonly tsmpiSeat: { readonly memory: SharedArrayBuffer; readonly rank: number }
 }
 
@@ -24,9 +26,11 @@ export type RankNews =
   | { readonly kind: 'testimony'; readonly question: number; readonly testimony: Testimony }
   | { readonly kind: 'left' }
 
+const OUT_OF_HEAP = 'ERR_WORKER_OUT_OF_MEMORY'
+
 /** Explains a worker that Node could not start, or stopped. */
 function workerFailure(rank: number, error: NodeJS.ErrnoException): Failure {
-  if (error.code !== 'ERR_WORKER_OUT_OF_MEMORY') return thrownFailure(rank, error)
+  if (error.code !== OUT_OF_HEAP) return thrownFailure(rank, error)
   const message = 'ran out of heap memory. Keep less, or raise the limit: NODE_OPTIONS=--max-old-space-size=MEGABYTES.'
   return { ...thrownFailure(rank, error), message, printed: undefined }
 }
@@ -62,6 +66,9 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
   const inquest = new Inquest(memory, ({ code, message }) => {
     host.end({ status: 1, code, message, printed: `${code}: ${message}` })
   })
+  const collapseSlots = watchForCollapse(size, (rank) => {
+    host.end(workerFailure(rank, Object.assign(new Error('JavaScript heap out of memory'), { code: OUT_OF_HEAP })))
+  })
   let running = size
 
   function collect(rank: number, result: Uint8Array): void {
@@ -75,7 +82,7 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     ? createRequire(import.meta.url)('./translator.cjs')
     : undefined
   const workers = Array.from({ length: size }, (_, rank) => {
-    const workerData: RankData = { spec, outputMemory, tsmpiSeat: { memory, rank } }
+    const workerData: RankData = { spec, outputMemory, collapseSlots, tsmpiSeat: { memory, rank } }
     // Ranks print by themselves, so their streams are not piped to this thread's.
     return new Worker(new URL('./thread-rank.cjs', import.meta.url), { workerData, stdout: true, stderr: true })
       .on('message', (news: RankNews) => {

@@ -2,13 +2,14 @@
 import { once } from 'node:events'
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
 import { answerQuestions } from '../check/witness.ts'
+import { markOnCollapse } from './collapse.ts'
 import { signalFailure } from './failure.ts'
 import { Output, park, rankTag } from './output.ts'
 import { type Caller, type Link, runRank } from './rank.ts'
 import { replaceInput, replaceOutput } from './streams.ts'
 import type { RankData, RankNews } from './thread-crew.ts'
 
-const { spec, outputMemory, tsmpiSeat } = workerData as RankData
+const { spec, outputMemory, collapseSlots, tsmpiSeat } = workerData as RankData
 const { rank } = tsmpiSeat
 const host = parentPort as MessagePort
 const output = new Output(outputMemory, spec.tagOutput ? rankTag : undefined)
@@ -35,6 +36,7 @@ const link: Link = {
   },
 }
 
+markOnCollapse(collapseSlots, rank)
 replaceInput(rank === 0)
 replaceOutput((descriptor, bytes, terminal) => {
   try {
