@@ -16,8 +16,9 @@ import { reducerOf } from '../op/reducer.ts'
 import { describePick } from '../tune/candidates.ts'
 import { predict } from '../tune/predict.ts'
 import { formatSeconds } from '../tune/units.ts'
+import { runsOf } from '../words.ts'
 import type { SettingFlags } from './job-flags.ts'
-import { drawRounds, listRanks } from './picture.ts'
+import { drawRounds } from './picture.ts'
 import { columns, printJson } from './print.ts'
 
 export interface Flags extends SettingFlags {
@@ -99,7 +100,7 @@ export function printExplanation(word: string, flags: Flags, settings: Settings)
       .join(', '),
     why: reason,
     transfers: direct ? 'direct memory access' : known ? 'point-to-point messages' : "the MPI library's own",
-    relays: known ? listRanks(relays) || 'none' : 'unknown',
+    relays: known ? runsOf(relays).join(', ') || 'none' : 'unknown',
   }
   for (const [name, value] of Object.entries(facts)) console.log(`${name.padEnd(10)} ${value}`)
   if (modelled?.ranking.length) {

@@ -11,13 +11,6 @@ const FIRST_ROUNDS = 16
 const LAST_ROUNDS = 4
 const PAIRS = 4
 
-/** Ascending ranks, with runs shortened: `0, 4-7`. */
-export function listRanks(ranks: readonly number[]): string {
-  const starts = ranks.filter((rank, index) => ranks[index - 1] !== rank - 1)
-  const ends = ranks.filter((rank, index) => ranks[index + 1] !== rank + 1)
-  return starts.map((start, index) => (start === ends[index] ? start : `${start}-${ends[index]}`)).join(', ')
-}
-
 function rowOf(transfers: readonly Transfer[], width: number): (string | number)[] {
   const senders = new Set(transfers.map(({ from }) => from))
   const receivers = new Set(transfers.map(({ to }) => to))

@@ -1,6 +1,8 @@
 // What the text and the page of a profile both say.
+
 import type { Costs, Profile, SiteProfile } from '../tools/recording/profile.ts'
 import { formatBytes, formatSeconds } from '../tune/units.ts'
+import { counted } from '../words.ts'
 
 export type Table = [headings: string[], rows: (string | number)[][]]
 
@@ -19,7 +21,7 @@ export function summaryOf({ ranks, elapsed, imbalance }: Profile): string[] {
     percent(ranks.reduce((sum, rank) => sum + of(rank), 0) / (elapsed * ranks.length))
   const { rank, excess } = imbalance
   return [
-    `${ranks.length} ${ranks.length === 1 ? 'rank' : 'ranks'} ran for ${formatSeconds(elapsed)}: ` +
+    `${counted(ranks.length, 'rank')} ran for ${formatSeconds(elapsed)}: ` +
       `${share(({ waiting }) => waiting)} waiting, ${share(({ time, waiting }) => time - waiting)} in transfer.`,
     `Load imbalance: ${percent(excess)}. Rank ${rank} computes longest, that much above the mean.`,
     ...ranks.flatMap(({ rank, unfinished }) => (unfinished ? `Rank ${rank} never returned from ${unfinished}.` : [])),

@@ -6,6 +6,7 @@ import { openMpiName, RULES_FORMATS, type Rules, type RulesFormat, type Span } f
 import { writeRules } from '../coll/rules/write.ts'
 import { InputError } from '../mca/input.ts'
 import { warnOnStderr } from '../mca/job.ts'
+import { counted } from '../words.ts'
 import { columns, printJson } from './print.ts'
 import { saveFile } from './save.ts'
 
@@ -38,7 +39,7 @@ function check(file: string, { json }: { json?: boolean }): void {
     return
   }
   for (const warning of warnings) warnOnStderr(warning)
-  console.log(`${file}: valid, in the ${format} format, with ${rows.length} ${rows.length === 1 ? 'rule' : 'rules'}\n`)
+  console.log(`${file}: valid, in the ${format} format, with ${counted(rows.length, 'rule')}\n`)
   const cells = rows.map((row) => [
     row.collective,
     `${spanText(row.ranks)}${row.distribution === 'any' ? '' : ` (${row.distribution})`}`,

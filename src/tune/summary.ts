@@ -1,7 +1,9 @@
 // Results as rows of text, for the terminal and for the report.
+
 import type { Collective } from '../coll/call.ts'
 import { DEFAULT } from '../coll/components/model.ts'
 import { openMpiName } from '../coll/rules/rules.ts'
+import { counted } from '../words.ts'
 import { describePick } from './candidates.ts'
 import type { Properties } from './properties.ts'
 import type { Model } from './tune.ts'
@@ -12,7 +14,7 @@ export function propertyRows({ engine, library, ranks, hosts, thresholds, ...res
   return [
     ['engine', library ? `${engine}, over ${library}` : engine],
     ['ranks', String(ranks)],
-    ['hosts', hosts.map(({ name, ranks }) => `${name} (${ranks.length} ranks)`).join(', ')],
+    ['hosts', hosts.map(({ name, ranks }) => `${name} (${counted(ranks.length, 'rank')})`).join(', ')],
     ['cores', String(rest.cores)],
     ['accelerators', [...new Set(hosts.flatMap(({ accelerators }) => accelerators))].join(', ') || 'none'],
     ['transport', rest.transport],

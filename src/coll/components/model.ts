@@ -1,10 +1,12 @@
 // Applies the choices in a file that `tsmpi tune` wrote.
+
 import type { Engine } from '../../engine/engine.ts'
 import { InputError } from '../../mca/input.ts'
 import { warnOnStderr } from '../../mca/job.ts'
 import { isCount, isText, listOf, objectWith, optional, readModelFile } from '../../mca/model-file.ts'
 import type { Settings } from '../../mca/settings.ts'
 import { modelFile } from '../../mca/sources.ts'
+import { counted } from '../../words.ts'
 import { resolve } from '../algorithms/resolve.ts'
 import { ALGORITHMS, type AlgorithmEntry, findAlgorithm } from '../algorithms/table.ts'
 import type { Collective } from '../call.ts'
@@ -92,7 +94,7 @@ export function checkModelFits(settings: Settings, { name, library, world, hosts
   const hostCount = new Set(hosts ?? [0]).size
   if (world.rank === 0 && size > 1 && !tuningFor(choices, size, hostCount === 1))
     warnOnStderr(
-      `${subject} measured nothing like ${size} ranks on ${hostCount} host(s), so world keeps the default algorithms`,
+      `${subject} measured nothing like ${size} ranks on ${counted(hostCount, 'host')}, so world keeps the default algorithms`,
     )
 }
 
