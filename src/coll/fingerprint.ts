@@ -1,13 +1,14 @@
 // What the ranks of one collective must agree on, packed into the two words that each of its messages carries.
+
 import type { Context } from '../engine/engine.ts'
 import { fingerprints } from '../engine/faults.ts'
 import { COLLECTIVES, type Collective } from './call.ts'
+import { hasRoot } from './call-for.ts'
 
 const NAME_BITS = 6
 const OP_BITS = 5
 const NONBLOCKING = 1 << (NAME_BITS + OP_BITS)
 const ROOT_SHIFT = NAME_BITS + OP_BITS + 1
-const ROOTED = /^(bcast|gatherv?|scatterv?|reduce)$/
 
 /** By id, as they are met. */
 const opNames: string[] = []
@@ -53,7 +54,7 @@ fingerprints.describe = (word, total) => {
   const details = [
     total !== 0 && `${total >>> 0} bytes`,
     op !== 0 && (opNames[op] ?? 'another operation'),
-    ROOTED.test(collective) && `root ${word >> ROOT_SHIFT}`,
+    hasRoot(collective) && `root ${word >> ROOT_SHIFT}`,
   ]
   const prefix = name >= COLLECTIVES.length ? 'values.' : word & NONBLOCKING ? 'i' : ''
   return `${prefix}${collective}(${details.filter(Boolean).join(', ')})`

@@ -1,5 +1,6 @@
 import { Fingerprint, type Identity } from '../coll/fingerprint.ts'
 import type { Context, Operation } from '../engine/engine.ts'
+import { ceilPowerOfTwo } from '../numbers.ts'
 import type { Encoded } from './format.ts'
 import { clone, complete, decodeCopy, encode, open, receiveEncoded, recycle, startEncoded } from './transport.ts'
 
@@ -36,7 +37,7 @@ export class ValueCollective {
   bcast(value: unknown): unknown {
     const size = this.#size
     const place = (this.#rank - this.#root + size) % size
-    const reach = place === 0 ? 2 ** Math.ceil(Math.log2(size)) : place & -place
+    const reach = place === 0 ? ceilPowerOfTwo(size) : place & -place
     const passOn = (encoded: Encoded): Operation[] => {
       const sends: Operation[] = []
       for (let step = reach >> 1; step > 0; step >>= 1) {
