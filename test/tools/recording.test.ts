@@ -142,7 +142,8 @@ test('across two hosts, arrows still point forwards in time', async (context) =>
     'for (let i = 0; i < 3; i++) world.sendrecvReplace(new Int32Array(1), 1 - world.rank, 1 - world.rank)',
   )
   const args = [CLI, 'run', '--host', HOSTS.join(), '-n', '2', '--trace', join(cwd, 'hosts.json'), exchange]
-  expect(await hosts.run(oneOfEachFamily[0], process.execPath, args)).toMatchObject({ status: 0 })
+  const { status, stderr } = await hosts.run(oneOfEachFamily[0], process.execPath, args)
+  expect(status, stderr).toBe(0)
   expect(readTrace('hosts.json').arrows).toHaveLength(6)
 })
 
@@ -157,6 +158,14 @@ test('a job that is interrupted while it computes, or killed outright, leaves it
   expect((await tsmpi(['run', '-n', '1', '--trace', 'killed.json', killed], { cwd })).status).toBe(137)
   for (const name of ['interrupted.json', 'killed.json'])
     expect(readTrace(name).slices).toMatchObject([{ name: 'barrier' }])
+})
+
+test('a deadlock is still reported, and its trace shows where each rank was', async () => {
+  const stuck = program('world.barrier()\nworld.recv(new Int32Array(1), 1 - world.rank)')
+  const { status, stderr } = await tsmpi(['run', '-n', '2', '--check', '--trace', 'stuck.json', stuck], { cwd })
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/deadlock/i)])
+  const unfinished = readTrace('stuck.json').slices.filter(({ args }) => args.unfinished)
+  expect(unfinished.map(({ name, tid }) => `${name} on ${tid}`)).toEqual(['recv on 0', 'recv on 1'])
 })
 
 test('a long job keeps the end of its trace, and its profile counts every call at its site', async () => {
