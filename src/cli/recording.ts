@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { sleep } from '../launch/output.ts'
 import type { JobSpec } from '../launch/protocol.ts'
 import { InputError } from '../mca/input.ts'
 import { profileOf } from '../tools/recording/profile.ts'
@@ -83,9 +84,7 @@ export function leaveOutputsToWriter(outputs: Outputs): void {
   const { reallyExit } = rank
   rank.reallyExit = (status) => {
     writer.stdin?.destroy()
-    const nap = new Int32Array(new SharedArrayBuffer(4))
-    for (let waited = 0; existsSync(outputs.folder) && waited < WRITER_PATIENCE_MS; waited += 10)
-      Atomics.wait(nap, 0, 0, 10)
+    for (let waited = 0; existsSync(outputs.folder) && waited < WRITER_PATIENCE_MS; waited += 10) sleep(10)
     return reallyExit(status)
   }
 }

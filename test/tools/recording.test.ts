@@ -168,6 +168,28 @@ test('a deadlock is still reported, and its trace shows where each rank was', as
   expect(unfinished.map(({ name, tid }) => `${name} on ${tid}`)).toEqual(['recv on 0', 'recv on 1'])
 })
 
+test('repeated collectives and every kind of access count their bytes', async () => {
+  const repeating = program(`import { NO_OP, SUM } from 'tsmpi'
+    const [data, result] = [new Float64Array(128), new Float64Array(128)]
+    for (let i = 0; i < 100; i++) world.allreduce(data, result, SUM)
+    const window = world.createWindow(data)
+    window.lockAll()
+    window.getAccumulate(null, result, 0, 0, NO_OP)
+    window.fetchAndOp(1, 0, 0, SUM)
+    window.unlockAll()
+    window.free()`)
+  const { stderr } = await tsmpi(['run', '-n', '2', '--profile', '--trace', 'repeats.json', repeating], { cwd })
+  const volumes = ['allreduce', 'window.getAccumulate', 'window.fetchAndOp'].map((call) =>
+    row(stderr, call).slice(6, 8),
+  )
+  expect(volumes).toEqual([
+    ['200 KiB', '200 KiB'],
+    ['-', '2 KiB'],
+    ['16 B', '16 B'],
+  ])
+  expect(readTrace('repeats.json').slices.filter(({ args }) => args.algorithm)).toHaveLength(200)
+})
+
 test('a long job keeps the end of its trace, and its profile counts every call at its site', async () => {
   const long = program(`const [sent, room] = [new Int32Array(1), new Int32Array(1)]
     for (let i = 0; i < 5000; i++) {

@@ -25,6 +25,17 @@ function watchCollectives(recorder: Recorder): void {
         return prepared
       },
   )
+  // A call that repeats a recent one is not prepared again.
+  wrapMethod(
+    Collectives.prototype,
+    'run',
+    'inner',
+    (run) =>
+      function (this: Collectives, prepared, send, recv) {
+        if (!tool.running) recorder.prepared(prepared)
+        run.call(this, prepared, send, recv)
+      },
+  )
   const contexts: Context = Object.getPrototypeOf(engine.world)
   const inCollective = (context: Context): boolean => context.fingerprint !== 0 && !tool.running
   wrapMethod(

@@ -123,7 +123,7 @@ export class Recorder {
   }
 
   prepared(prepared: Prepared): void {
-    if (this.#site === undefined) return
+    if (this.#site === undefined || this.#prepared === prepared) return
     this.#prepared = prepared
     this.#nameAlgorithm(prepared.choice)
   }

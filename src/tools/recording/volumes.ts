@@ -1,6 +1,7 @@
 // How many bytes the calls move whose messages a tool does not see.
 import type { Call } from '../../coll/call.ts'
 import { Layout } from '../../datatype/layout.ts'
+import { NO_OP } from '../../op/op.ts'
 import type { InterceptedCall } from '../calls.ts'
 
 export type WindowCall = Extract<InterceptedCall, { window: unknown }>
@@ -10,29 +11,37 @@ interface Volume {
   readonly received: number
 }
 
-/** For each access to a window: which argument is its target, and whether data goes there and comes back. */
-const ACCESSES: Record<string, [target: number, pushes: boolean, pulls: boolean] | undefined> = {
-  'window.put': [1, true, false],
-  'window.rput': [1, true, false],
-  'window.accumulate': [1, true, false],
-  'window.raccumulate': [1, true, false],
-  'window.get': [1, false, true],
-  'window.rget': [1, false, true],
-  'window.getAccumulate': [2, true, true],
-  'window.rgetAccumulate': [2, true, true],
-  'window.fetchAndOp': [1, true, true],
-  'window.compareAndSwap': [2, true, true],
+/** For each access to a window, the arguments that are its target, what goes there, and what comes back. */
+const ACCESSES: Record<string, { target: number; sent?: number; received?: number } | undefined> = {
+  'window.put': { target: 1, sent: 0 },
+  'window.rput': { target: 1, sent: 0 },
+  'window.accumulate': { target: 1, sent: 0 },
+  'window.raccumulate': { target: 1, sent: 0 },
+  'window.get': { target: 1, received: 0 },
+  'window.rget': { target: 1, received: 0 },
+  'window.getAccumulate': { target: 2, sent: 0, received: 1 },
+  'window.rgetAccumulate': { target: 2, sent: 0, received: 1 },
+  'window.fetchAndOp': { target: 1, sent: 0, received: 0 },
+  'window.compareAndSwap': { target: 2, sent: 1, received: 0 },
 }
 
 /** The target is a rank in `world`. */
-export function volumeOfAccess({ name, args, window }: WindowCall): (Volume & { target: number }) | undefined {
-  const [targetAt, pushes, pulls] = ACCESSES[name] ?? []
-  const target = targetAt && window.context.members[(args as number[])[targetAt]]
-  if (target === undefined) return undefined
-  const [data] = args as unknown[]
-  const bytes =
-    data instanceof Layout ? data.bytes : ArrayBuffer.isView(data) ? data.byteLength : window.array.BYTES_PER_ELEMENT
-  return { target, sent: pushes ? bytes : 0, received: pulls ? bytes : 0 }
+export function volumeOfAccess(call: WindowCall): (Volume & { target: number }) | undefined {
+  const { name, window } = call
+  const args: readonly unknown[] = call.args
+  const access = ACCESSES[name]
+  const target = access && window.context.members[args[access.target] as number]
+  if (access === undefined || target === undefined) return undefined
+  const bytesOf = (at: number | undefined): number => {
+    if (at === undefined) return 0
+    const data = args[at]
+    return data instanceof Layout
+      ? data.bytes
+      : ArrayBuffer.isView(data)
+        ? data.byteLength
+        : window.array.BYTES_PER_ELEMENT
+  }
+  return { target, sent: args.includes(NO_OP) ? 0 : bytesOf(access.sent), received: bytesOf(access.received) }
 }
 
 /** The sizes of this rank's buffers. */
