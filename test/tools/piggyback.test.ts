@@ -39,3 +39,12 @@ test('wrong options are refused, and an attachment too large for a header travel
     /got undefined.*\n.*got 0.*\n.*no method "pigeon".*\n.*no option "arive".*\n.*a header holds.*\n7\n$/,
   )
 })
+
+test('--check finds nothing amiss in what attachments add', async () => {
+  const checked = write(`
+    import { piggyback } from 'tsmpi'
+    piggyback({ bytes: 8, method: 'lazy' })
+    await world.ibarrier()
+    world.sendrecvReplace(new Float64Array(20_000), 1 - world.rank, 1 - world.rank)`)
+  expect(await tsmpi(['run', '-n', '2', '--check', checked])).toEqual({ status: 0, stdout: '', stderr: '' })
+})

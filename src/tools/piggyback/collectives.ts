@@ -5,7 +5,7 @@ import { ANY_SOURCE, ANY_TAG, type Operation, PROC_NULL, ROOT } from '../../engi
 import { current } from '../../errors.ts'
 import { BlockingCollectives } from '../../mpi/collectives.ts'
 import { Communicator } from '../../mpi/communicator.ts'
-import type { MpiRequest } from '../../mpi/request.ts'
+import { type MpiRequest, requests } from '../../mpi/request.ts'
 import { Values } from '../../mpi/values.ts'
 import { range } from '../../numbers.ts'
 import { asTool, isPrivate } from '../tool.ts'
@@ -106,6 +106,8 @@ const FORMS = {
     const request = makeCall() as MpiRequest
     const second = companion.make('i', '') as MpiRequest
     request.operation = companion.join(request.operation as Operation, second.operation as Operation)
+    // The program's request now stands for both.
+    requests.active--
     return request
   },
 
