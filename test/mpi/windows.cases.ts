@@ -481,4 +481,18 @@ export const cases = {
       window.free()
     }
   },
+
+  'getAccumulate fetches the old values through a target layout'() {
+    const window = world.createWindow(Int32Array.from({ length: 62 }, (_, i) => i))
+    const old = new Int32Array(31)
+    window.lockAll()
+    const layout = { datatype: Datatype.vector(31, 1, 2, INT32) }
+    window.getAccumulate(new Int32Array(31).fill(100), old, (rank + 1) % size, 0, SUM, layout)
+    window.unlockAll()
+    world.barrier()
+    window.fence()
+    assert.ok(old.every((value, i) => value === 2 * i))
+    assert.ok(window.array.every((value, i) => value === (i % 2 ? i : i + 100)))
+    window.free()
+  },
 }

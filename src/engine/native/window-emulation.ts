@@ -26,21 +26,28 @@ const rewrite: Emulation = (window, data, result, access, reducer) => {
   window.flush(access.target, false)
 }
 
+/** An access in pieces of `width` bytes: where each lies in the data, and an access to it alone. */
+export function* piecesOf(window: Window, data: Region, access: Access, width: number): Generator<[number, Access]> {
+  const { type, count } = access
+  const unit = widthOf(window.parts[access.target]?.kind ?? data.kind)
+  let at = 0
+  for (const byte of elementOffsets(type?.items(count) ?? run(data.bytes), type?.placed.offset ?? 0, width)) {
+    yield [at, { ...access, type: undefined, offset: access.offset + byte / unit }]
+    at += width
+  }
+}
+
 /** Swaps each integer for its result, again if it was not the one that the result came from. */
 const swapEach: Emulation = (window, data, result, access, reducer) => {
   const width = 1 << data.shift
-  const unit = widthOf(window.parts[access.target]?.kind ?? data.kind)
   const [guess, wanted, seen] = [0, 1, 2].map(() => scratch(width, data))
-  const { type, count } = access
-  let at = 0
-  for (const byte of elementOffsets(type?.items(count) ?? run(data.bytes), type?.placed.offset ?? 0, width)) {
+  for (const [at, element] of piecesOf(window, data, access, width)) {
     do {
       copy(guess, 0, seen, 0, width)
       reducer.combine(data, at, guess, 0, wanted, 0, width)
-      window.compareAndSwap(guess, wanted, seen, { ...access, type: undefined, offset: access.offset + byte / unit })
+      window.compareAndSwap(guess, wanted, seen, element)
     } while (seen.array?.[0] !== guess.array?.[0])
     if (result !== undefined) copy(result, at, seen, 0, width)
-    at += width
   }
 }
 

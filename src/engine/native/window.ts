@@ -9,7 +9,7 @@ import { bind, check, created, IS_MPICH_4_0, library, MPI, type MpiFunction, OUT
 import { NativeOperation } from './operation.ts'
 import { finish } from './progress.ts'
 import { predefinedReduction, type Reduction } from './reduction.ts'
-import { emulateAccumulate } from './window-emulation.ts'
+import { emulateAccumulate, piecesOf } from './window-emulation.ts'
 import { HeldBuffer, WindowSync } from './window-sync.ts'
 
 /** A call, and its form with a request. */
@@ -26,6 +26,9 @@ const compareAndSwap = bind('Compare_and_swap', 'ppph ia h')
 
 /** By log2 of their bytes. MPI swaps only integers. */
 const BITS = [MPI.UINT8_T, MPI.UINT16_T, MPI.UINT32_T, MPI.UINT64_T]
+
+/** Its `Get_accumulate` fetches garbage from a target with gaps, unless the operation is `NO_OP`. */
+const FETCHES_ONLY_RUNS = library.version.startsWith('Open MPI 4')
 
 const IGNORED = Region.allocate(8)
 
@@ -78,6 +81,13 @@ export class NativeWindow extends WindowSync implements Window {
     const reduction = accumulation(reducer, data, access)
     if (reduction === undefined) {
       emulateAccumulate(this, data, result, access, reducer)
+      return COMPLETED
+    }
+    if (FETCHES_ONLY_RUNS && result !== undefined && access.type !== undefined && reducer.op !== NO_OP) {
+      for (const [at, element] of piecesOf(this, data, access, reduction.bytes)) {
+        const [given, fetched] = [data, result].map((whole) => new Region().slice(whole, at, reduction.bytes))
+        finish(this.accumulate(given, fetched, element, reducer))
+      }
       return COMPLETED
     }
     const buffers = [new HeldBuffer(data, false), ...(result === undefined ? [] : [new HeldBuffer(result, true)])]
