@@ -68,6 +68,7 @@ export async function runJob(
   for (const [name, count] of random.oneIn(4) && !`${mca.coll}`.includes('tuned') ? Object.entries(ALGORITHMS) : []) {
     mca[`coll_tuned_${name}_algorithm`] = 1 + random.below(count)
   }
+  const check = random.oneIn(5)
   const logs = mkdtempSync(join(tmpdir(), 'tsmpi-random-'))
   const data = { logs, firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
   const stuck = new AbortController()
@@ -81,6 +82,7 @@ export async function runJob(
     const [programs] = await launch<number>(program, {
       ranks,
       mca,
+      check,
       data,
       signal: stuck.signal,
       engine: mpi ? 'native' : 'threads',
@@ -88,7 +90,7 @@ export async function runJob(
     })
     return programs
   } catch (error) {
-    const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify(mca)}`
+    const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify({ check, ...mca })}`
     throw new Error(`${job}: ${(error as Error).message}\n${lastSteps(logs)}`, { cause: (error as Error).cause })
   } finally {
     clearInterval(watchdog)
