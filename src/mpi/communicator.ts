@@ -10,6 +10,7 @@ import { checkInteger, checkRank } from './checks.ts'
 import { type BlockingCollectives, type CollectiveName, type DeferredCollectives, invocationOf } from './collectives.ts'
 import { checkedFlags, checkedGrid, project, topologyOf } from './grid.ts'
 import { Group, membersOf } from './group.ts'
+import { splitBetweenGroups } from './inter-split.ts'
 import { type Edges, Topologies } from './topologies.ts'
 import { Values } from './values.ts'
 import { type ArrayType, allocateArray, exposeArray, type MpiWindow } from './window.ts'
@@ -94,7 +95,7 @@ export class Communicator extends Topologies {
     if (color !== null) checkInteger(color, 'colour')
     if (color !== null && color < 0)
       throw callError('ERR_ARG', `got the colour ${color}. Pass one from 0, or null to join none.`)
-    const part = context.split(color ?? -1, key)
+    const part = this.isInter ? splitBetweenGroups(context, color ?? -1, key) : context.split(color ?? -1, key)
     return part === undefined ? null : this.derive(part, `split(${color})`)
   }
 
@@ -109,7 +110,8 @@ export class Communicator extends Topologies {
     const ranks = membersOf('create', group).map((member) => context.members.indexOf(member))
     if (ranks.includes(-1))
       throw callError('ERR_GROUP', `got a group with ranks outside ${this.name}. Pass a part of its group.`)
-    const part = context.create(ranks)
+    const key = ranks.indexOf(this.rank)
+    const part = this.isInter ? splitBetweenGroups(context, key < 0 ? -1 : 0, key) : context.create(ranks)
     return part === undefined ? null : this.derive(part, 'create()')
   }
 

@@ -240,14 +240,12 @@ export class NativeContext implements Context {
   }
 
   merge(high: boolean): Context {
-    return new NativeContext(this.engine, created(intercommMerge(this.handle, Number(high), OUT)))
+    return this.#child(intercommMerge(this.handle, Number(high), OUT)) as Context
   }
 
   #child(code: number): NativeContext | undefined {
     const handle = created(code)
-    if (handle === MPI.COMM_NULL) return undefined
-    const peers = this.peers === this.members ? undefined : worldRanks(remoteGroupOf(handle))
-    return new NativeContext(this.engine, handle, undefined, peers)
+    return handle === MPI.COMM_NULL ? undefined : new NativeContext(this.engine, handle)
   }
 
   free(): void {

@@ -127,18 +127,15 @@ export class ThreadsContext implements Context {
 
   /** Disjoint groups share the fresh id. */
   split(color: number, key: number): Context | undefined {
-    const everyone = this.#everyone()
-    const { table, id } = shareRows(everyone, [color, key])
+    const { table, id } = shareRows(this, [color, key])
     if (color < 0) return undefined
-    const partOf = (group: readonly number[]): number[] => {
-      const first = everyone.members.indexOf(group[0])
-      const ranks = [...group.keys()].filter((rank) => table[2 * (first + rank)] === color)
-      ranks.sort((a, b) => table[2 * (first + a) + 1] - table[2 * (first + b) + 1])
-      return ranks.map((rank) => group[rank])
-    }
-    const members = partOf(this.members)
-    const peers = everyone === this ? members : partOf(this.peers)
-    return peers.length === 0 ? undefined : new ThreadsContext(this.engine, id, members, peers)
+    const ranks = [...this.members.keys()].filter((rank) => table[2 * rank] === color)
+    ranks.sort((a, b) => table[2 * a + 1] - table[2 * b + 1])
+    return new ThreadsContext(
+      this.engine,
+      id,
+      ranks.map((rank) => this.members[rank]),
+    )
   }
 
   splitShared(): Context {
@@ -147,8 +144,7 @@ export class ThreadsContext implements Context {
 
   create(ranks: readonly number[]): Context | undefined {
     const key = ranks.indexOf(this.rank)
-    // Within one group, ranks may name disjoint parts; between two, each names one.
-    return this.split(key < 0 ? -1 : this.peers === this.members ? ranks[0] : 0, key)
+    return this.split(key < 0 ? -1 : ranks[0], key)
   }
 
   arrange(): Context {
