@@ -23,8 +23,10 @@ describe.concurrent('tsmpi explain', { timeout: 60_000 }, () => {
   })
 
   test('knows what a tool registers', async () => {
-    const flags = '--tool examples/coll-component.ts -n 5 --bytes 1m --mca coll_tuned_bcast_algorithm two_ways'
-    expect(await explained(`bcast ${flags}`)).toMatchObject({ component: 'tuned', algorithm: 'two_ways' })
+    const tool = project.program(`import { registerCollAlgorithm } from 'tsmpi'
+      registerCollAlgorithm('bcast', { name: 'idle', build() {} })`)
+    const flags = `--tool ${tool} -n 5 --bytes 1m --mca coll_tuned_bcast_algorithm idle`
+    expect(await explained(`bcast ${flags}`)).toMatchObject({ component: 'tuned', algorithm: 'idle' })
     expect(await explain(`bcats ${flags}`)).toMatchObject({ status: 2, stderr: expect.stringContaining('mean bcast') })
   })
 
