@@ -2,6 +2,7 @@
 
 import type { Context } from '../engine/engine.ts'
 import { fingerprints } from '../engine/faults.ts'
+import { type Op, PREDEFINED_OPS } from '../op/op.ts'
 import { COLLECTIVES, type Collective } from './call.ts'
 import { hasRoot } from './call-for.ts'
 
@@ -10,9 +11,6 @@ const OP_BITS = 5
 const NONBLOCKING = 1 << (NAME_BITS + OP_BITS)
 const ROOT_SHIFT = NAME_BITS + OP_BITS + 1
 
-/** By id, as they are met. */
-const opNames: string[] = []
-
 export interface Identity {
   readonly collective: Collective
   /** Whether it is the collective of `comm.values`. */
@@ -20,7 +18,7 @@ export interface Identity {
   readonly root: number
   readonly bytes: number
   readonly blocking: boolean
-  readonly reducer?: { readonly op: { readonly id: number; readonly name: string } } | undefined
+  readonly reducer?: { readonly op: Op } | undefined
 }
 
 /** Marks a context's next messages as those of one collective. */
@@ -29,10 +27,8 @@ export class Fingerprint {
   readonly #total: number
 
   constructor({ collective, values, root, bytes, blocking, reducer }: Identity) {
-    const op = reducer?.op
     const name = 1 + COLLECTIVES.indexOf(collective) + (values ? COLLECTIVES.length : 0)
-    if (op) opNames[op.id] = op.name
-    this.#word = name | ((op?.id ?? 0) << NAME_BITS) | (blocking ? 0 : NONBLOCKING) | (root << ROOT_SHIFT)
+    this.#word = name | ((reducer?.op.id ?? 0) << NAME_BITS) | (blocking ? 0 : NONBLOCKING) | (root << ROOT_SHIFT)
     this.#total = bytes | 0
   }
 
@@ -53,7 +49,7 @@ fingerprints.describe = (word, total) => {
   const op = (word >> NAME_BITS) & ((1 << OP_BITS) - 1)
   const details = [
     total !== 0 && `${total >>> 0} bytes`,
-    op !== 0 && (opNames[op] ?? 'another operation'),
+    op !== 0 && (PREDEFINED_OPS.find(({ id }) => id === op)?.name ?? 'a user operation'),
     hasRoot(collective) && `root ${word >> ROOT_SHIFT}`,
   ]
   const prefix = name >= COLLECTIVES.length ? 'values.' : word & NONBLOCKING ? 'i' : ''

@@ -21,7 +21,9 @@ function run(ranks: number, flags: string[], args: string[], env = {}) {
 
 async function expectSilence(ranks: number, flags: string[], env = {}) {
   const names = programs.filter((program) => program.ranks === ranks).map(({ name }) => `${name}\n`)
-  expect(await run(ranks, flags, [], env)).toEqual({ status: 0, stdout: names.join(''), stderr: '' })
+  // Libraries have remarks of their own.
+  const stderr = flags.includes('native') ? expect.not.stringMatching(/^(rank \d+|tsmpi):/m) : ''
+  expect(await run(ranks, flags, [], env)).toEqual({ status: 0, stdout: names.join(''), stderr })
 }
 
 async function expectReport({ name, report, ranks }: Program, flags: string[], env = {}) {

@@ -1,6 +1,6 @@
 // Before each collective, its ranks compare their calls. That also makes every blocking one wait for all ranks, as any
 // may do on a cluster.
-import { COLLECTIVES } from '../../coll/call.ts'
+import { COLLECTIVES, hasRoot } from '../../coll/call.ts'
 import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import type { Context } from '../../engine/engine.ts'
 import { otherCollective } from '../../engine/faults.ts'
@@ -39,7 +39,6 @@ const SHARED_ARGUMENTS: Record<string, readonly number[]> = {
   allocateWindow: [],
   allocateSharedWindow: [],
 }
-const ROOTED = /^(bcast|gatherv?|scatterv?|reduce)$/
 const PAIRWISE = /^(gatherv|scatterv|alltoall[vw])$/
 
 function nameOp(op: unknown): string {
@@ -53,7 +52,7 @@ function claimOnBuffers(name: string, invocation: Invocation): Omit<Claim, 'site
   const details = [
     bytes > 0 && !local && `${blocks?.sizes.join(' + ') ?? bytes} bytes`,
     reducer && nameOp(reducer.op),
-    ROOTED.test(collective) && `root ${root}`,
+    hasRoot(collective) && `root ${root}`,
   ]
   const kinds = [send, recv].filter((region) => region.bytes > 0).map(({ kind }) => kind)
   const known = kinds.length > 0 && !kinds.includes(BYTES) && !local && !collective.endsWith('w')
@@ -70,7 +69,7 @@ function describeOther({ name, args }: InterceptedCall): string | undefined {
   const collective = COLLECTIVES.find((each) => name === `values.${each}`)
   if (!collective) return undefined
   const reduces = /reduce|scan/.test(collective)
-  const details = [reduces && nameOp(given[1]), ROOTED.test(collective) && `root ${given[reduces ? 2 : 1] ?? 0}`]
+  const details = [reduces && nameOp(given[1]), hasRoot(collective) && `root ${given[reduces ? 2 : 1] ?? 0}`]
   return `${name}(${details.filter(Boolean).join(', ')})`
 }
 

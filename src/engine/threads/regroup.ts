@@ -11,8 +11,13 @@ export const SELF_ID = 2
 /** No collective has this one. */
 export const REGROUP_TAG = -2
 
+/** Ids are never used again, and must fit in a word. */
+const MOST_CONTEXTS = 10 ** 9
+
 function freshId(): number {
-  return SELF_ID + 2 + Atomics.add(words, Job.LAST_CONTEXT, 2)
+  const used = Atomics.add(words, Job.LAST_CONTEXT, 2)
+  if (used >>> 1 < MOST_CONTEXTS) return SELF_ID + 2 + used
+  throw callError('ERR_NO_MEM', `would make over ${MOST_CONTEXTS} communicators in one job. Reuse some of them.`)
 }
 
 /** Ask again for each message: while a rank waits, its collectives in flight mark this channel as theirs. */

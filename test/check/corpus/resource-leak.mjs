@@ -25,7 +25,9 @@ export default {
     (wrong) => {
       const window = world.createWindow(doubles())
       window.lock(other)
-      if (!wrong) window.unlock(other)
+      if (wrong) return
+      window.unlock(other)
+      window.free()
     },
   ],
   'an epoch that no fence ends': [
@@ -34,7 +36,9 @@ export default {
       const window = world.createWindow(doubles())
       window.fence()
       window.put(doubles(), other)
-      if (!wrong) window.fence()
+      if (wrong) return
+      window.fence()
+      window.free()
     },
   ],
   'a matched message never received': [
