@@ -2,7 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { Door, Job, JobLayout, LAST_QUESTION } from '../engine/threads/job-memory.ts'
 import { type Verdict, verdictOn, whereRanksAre } from './report.ts'
-import type { Testimony } from './testimony.ts'
+import { type Sighting, SUMMONS, type Testimony } from './testimony.ts'
 
 const LOOK_MILLISECONDS = 150
 /** At a time limit, a rank that has not answered after this many short waits is taken to be running. */
@@ -18,26 +18,30 @@ export class Inquest {
   #question = 0
   #asked = false
   readonly #answers = new Map<number, Testimony>()
+  readonly #sites: string[]
 
   /** Watches a job's memory, and calls `convict` if its ranks deadlock. */
   constructor(memory: SharedArrayBuffer, convict: (verdict: Verdict) => void) {
     this.#words = new Int32Array(memory)
     this.#layout = new JobLayout(this.#words[0])
+    this.#sites = new Array(this.#layout.size).fill('')
     this.#timer = setInterval(() => {
       if (this.#look()) convict(verdictOn(this.#testimonies()))
     }, LOOK_MILLISECONDS)
   }
 
-  hear(question: number, testimony: Testimony): void {
-    if (question === this.#question) this.#answers.set(testimony.rank, testimony)
+  hear(question: number, testimony: Testimony | Sighting): void {
+    if (!('state' in testimony)) this.#sites[testimony.rank] = testimony.site
+    else if (question === this.#question) this.#answers.set(testimony.rank, testimony)
   }
 
   /** Ends the watch, and says where each rank is. */
   async whereabouts(): Promise<string[]> {
     clearInterval(this.#timer)
     this.#ask(LAST_QUESTION)
+    ;(await import('./interrupt.ts')).interruptWorkers(SUMMONS)
     for (let left = LAST_WAITS; left > 0 && this.#remind(); left--) await delay(LAST_WAIT_MILLISECONDS)
-    return whereRanksAre(this.#testimonies(), this.#layout.size)
+    return whereRanksAre(this.#testimonies(), this.#sites)
   }
 
   /** Says whether the deadlock is certain. */

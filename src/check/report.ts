@@ -16,6 +16,15 @@ export function shortened(items: readonly string[], most: number, rest = 'more')
   return items.length > most ? [...items.slice(0, most), `and ${items.length - most} ${rest}`] : [...items]
 }
 
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>()
+  for (const item of items) {
+    const key = keyOf(item)
+    if (!groups.get(key)?.push(item)) groups.set(key, [item])
+  }
+  return groups
+}
+
 /** Such as `ranks 0-3, 7`. */
 function nameRanks(ranks: readonly number[]): string {
   const sorted = [...new Set(ranks)].sort((a, b) => a - b)
@@ -57,20 +66,17 @@ function describeAlike(alike: readonly Testimony[], withPeers: boolean): string 
   return [doing, shortened(wants, MOST_DETAILS).join('; ')].filter(Boolean).join(' waits ')
 }
 
-/** A line for each group of like ranks. One that gave no testimony is running. */
-export function whereRanksAre(testimonies: readonly Testimony[], size: number): string[] {
-  const groups = new Map<string, Testimony[]>()
-  const silent = new Set(Array(size).keys())
-  for (const testimony of testimonies) {
-    const key = describeAlike([testimony], false)
-    groups.set(key, [...(groups.get(key) ?? []), testimony])
-    silent.delete(testimony.rank)
-  }
-  const lines = [...groups.values()].map(
+/** A line for each group of like ranks. `sites` has an entry for every rank, which counts if it gave no testimony. */
+export function whereRanksAre(testimonies: readonly Testimony[], sites: readonly string[] = []): string[] {
+  const heard = new Set(testimonies.map(({ rank }) => rank))
+  const silent = [...sites.keys()].filter((rank) => !heard.has(rank))
+  const running = [...groupBy(silent, (rank) => sites[rank])].map(
+    ([site, ranks]) => `${nameRanks(ranks)}: ${site ? `running${site}` : 'waiting for a timer or I/O, or running'}`,
+  )
+  const waiting = [...groupBy(testimonies, (each) => describeAlike([each], false)).values()].map(
     (alike) => `${nameRanks(alike.map(({ rank }) => rank))}: ${describeAlike(alike, true)}`,
   )
-  if (silent.size > 0) lines.unshift(`${nameRanks([...silent])}: running, or waiting for something other than a rank`)
-  return shortened(lines, MOST_GROUPS, 'more groups of ranks').map((line) => `  ${line}`)
+  return shortened([...running, ...waiting], MOST_GROUPS, 'more groups of ranks').map((line) => `  ${line}`)
 }
 
 /** The ranks that could end a wait. Any rank could send to a wildcard, so that leads nowhere in particular. */
@@ -157,7 +163,7 @@ function mismatchAmong(all: readonly Testimony[]): string | undefined {
 
 /** The report on a job whose ranks, all here in order, are stuck. */
 export function verdictOn(all: readonly Testimony[]): Verdict {
-  const ranks = whereRanksAre(all, all.length)
+  const ranks = whereRanksAre(all)
   const mismatch = mismatchAmong(all)
   if (mismatch) return { code: 'ERR_MISMATCH', message: [mismatch, ...ranks].join('\n') }
   const misses = shortened([...new Set(all.flatMap(nearMisses))], MOST_DETAILS, 'more near misses')

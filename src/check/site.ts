@@ -27,9 +27,10 @@ export class Site {
   toString(): string {
     for (const line of String(this.stack).split('\n')) {
       const [, file, position] = /^\s+at (?:async )?(?:.*? \()?(.+)(:\d+:\d+)\)?$/.exec(line) ?? []
-      if (file === undefined || file.startsWith('node:') || isInternalFrame(line)) continue
+      if (file === undefined || isInternalFrame(line)) continue
       const path = file.startsWith('file:') ? fileURLToPath(file) : file
-      const near = isAbsolute(path) ? relative('.', path) : path
+      if (!isAbsolute(path)) continue
+      const near = relative('.', path)
       return ` at ${near.startsWith('..') ? path : near}${position}`
     }
     return ''

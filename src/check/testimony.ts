@@ -1,6 +1,9 @@
 // What a rank that cannot go on says about itself. It is plain data, since it travels to the host.
 import type { Need } from '../engine/engine.ts'
 
+/** The global symbol of the function that has a rank testify while it runs. */
+export const SUMMONS = 'tsmpi.summons'
+
 /** A message's place: its communicator, and the other rank and the tag there. */
 export interface Envelope {
   readonly comm: string
@@ -20,11 +23,15 @@ export interface Wait extends Envelope {
   readonly request: string | undefined
 }
 
-export interface Testimony {
+/** Where a rank was found, whether or not it was waiting. */
+export interface Sighting {
   readonly rank: number
+  readonly site: string
+}
+
+export interface Testimony extends Sighting {
   readonly state: 'blocked' | 'awaiting' | 'ended'
   readonly call: string
-  readonly site: string
   readonly waits: readonly Wait[]
   /** The collective that it waits in. Ranks with the same `place` should be in the same `call`. */
   readonly collective: { readonly comm: string; readonly place: string; readonly call: string } | undefined

@@ -1,7 +1,7 @@
 // A stuck rank's side of a deadlock report.
 import { UNNAMED } from '../coll/stack.ts'
 import type { Goal, Need, Operation } from '../engine/engine.ts'
-import { Door } from '../engine/threads/job-memory.ts'
+import { Door, LAST_QUESTION } from '../engine/threads/job-memory.ts'
 import { REGROUP_TAG } from '../engine/threads/regroup.ts'
 import { myDoor, words } from '../engine/threads/seat.ts'
 import { observer } from '../engine/threads/stuck.ts'
@@ -13,7 +13,7 @@ import { checking } from './ending.ts'
 import { verdictOn } from './report.ts'
 import { Site } from './site.ts'
 import { communicatorOf, envelopeOf, idOf, isInternal, mismatchAmong } from './strays.ts'
-import type { Testimony, Wait } from './testimony.ts'
+import { type Sighting, SUMMONS, type Testimony, type Wait } from './testimony.ts'
 
 /** Enough for any report, however many requests and messages a rank has. */
 const MOST_LISTED = 64
@@ -65,12 +65,15 @@ function testify(goals: readonly Goal[], how: 'blocked' | 'awaiting'): Testimony
 }
 
 /** For a rank that has a host. */
-export function answerQuestions(answer: (question: number, testimony: Testimony) => void): void {
+export function answerQuestions(answer: (question: number, testimony: Testimony | Sighting) => void): void {
   let answered = 0
   observer.idle = (question, goals, how) => {
     if (question !== answered) answer(question, testify(goals, how))
     answered = question
   }
+  // This interrupts the rank at any point, so it touches none of the engine's state.
+  const summons = (): void => answer(LAST_QUESTION, { rank: world.rank, site: String(new Site()) })
+  Object.defineProperty(globalThis, Symbol.for(SUMMONS), { value: summons })
 }
 
 /** A rank that is alone in its job need ask nobody. */

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { availableParallelism, devNull } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { Inquest } from '../check/inquest.ts'
-import type { Testimony } from '../check/testimony.ts'
+import type { Sighting, Testimony } from '../check/testimony.ts'
 import { createJobMemory, MAX_RANKS } from '../engine/threads/job-memory.ts'
 import { InputError } from '../mca/input.ts'
 import { shareDriverLock } from '../op/driver-lock.ts'
@@ -23,7 +23,7 @@ export interface RankData {
 export type RankNews =
   | { readonly kind: 'result'; readonly result: Uint8Array }
   | { readonly kind: 'failure'; readonly failure: Failure }
-  | { readonly kind: 'testimony'; readonly question: number; readonly testimony: Testimony }
+  | { readonly kind: 'testimony'; readonly question: number; readonly testimony: Testimony | Sighting }
   | { readonly kind: 'left' }
 
 const OUT_OF_HEAP = 'ERR_WORKER_OUT_OF_MEMORY'

@@ -148,11 +148,13 @@ test('what a job leaves undone is a warning', async () => {
 describe.concurrent('--timeout says where each rank was', () => {
   const body = `setInterval(() => {}, 50)
     if (rank === 1) world.recv(x, 0, 3)
-    if (rank === 2) await world.irecv(x, 1, 4)`
+    if (rank === 2) await world.irecv(x, 1, 4)
+    while (rank === 3);`
 
   test('on threads', async () => {
-    expect((await job(3, body, ['--timeout', '4'])).stderr).toBe(`tsmpi: the job passed its time limit of 4 s
-  rank 0: running, or waiting for something other than a rank
+    expect((await job(4, body, ['--timeout', '4'])).stderr).toBe(`tsmpi: the job passed its time limit of 4 s
+  rank 0: waiting for a timer or I/O, or running
+  rank 3: running at app:6
   rank 1: recv at app:4 waits to receive from rank 0 (tag 3) on world
   rank 2: await waits to receive from rank 1 (tag 4) on world
 `)

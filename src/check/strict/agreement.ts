@@ -1,6 +1,7 @@
 // Before each collective, its ranks compare their calls. That also makes every blocking one wait for all ranks, as any
 // may do on a cluster.
-import { COLLECTIVES, hasRoot } from '../../coll/call.ts'
+import { COLLECTIVES } from '../../coll/call.ts'
+import { hasRoot } from '../../coll/call-for.ts'
 import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import type { Context } from '../../engine/engine.ts'
 import { otherCollective } from '../../engine/faults.ts'

@@ -18,6 +18,7 @@ import { NO_OP } from '../../op/op.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { intercept } from '../../tools/intercept.ts'
 import { tool } from '../../tools/tool.ts'
+import { groupBy } from '../report.ts'
 import { Site } from '../site.ts'
 import { post, swapWithAll, take } from './channel.ts'
 import { Concurrent, type Touch } from './clashes.ts'
@@ -80,7 +81,7 @@ class Watch {
 
   /** Collective. `call` is the one that brings the ranks together. */
   meet(call: string): void {
-    const logs = byKey([...this.#inEpoch.splice(0), ...this.#underLocks.splice(0)], ({ target }) => target)
+    const logs = groupBy([...this.#inEpoch.splice(0), ...this.#underLocks.splice(0)], ({ target }) => target)
     current.call = call
     const heard = swapWithAll(this.#context, MEETING, (target) => ({ call, log: sendable(logs.get(target)) }))
     const other = heard.findIndex((each) => each.call !== call)
@@ -89,7 +90,7 @@ class Watch {
   }
 
   complete(targets: readonly number[]): void {
-    const logs = byKey(this.#inEpoch.splice(0), ({ target }) => target)
+    const logs = groupBy(this.#inEpoch.splice(0), ({ target }) => target)
     for (const target of targets) engine.pursue(post(this.#context, sendable(logs.get(target)), target, COMPLETION))
   }
 
@@ -102,7 +103,7 @@ class Watch {
   }
 
   #judge(log: readonly Logged[]): void {
-    for (const [phase, touches] of byKey(log, (touch) => touch.phase)) {
+    for (const [phase, touches] of groupBy(log, (touch) => touch.phase)) {
       const concurrent = new Concurrent(this.comm.rank, this.#widthOf(this.comm.rank), phase !== undefined)
       for (const touch of touches) concurrent.check(touch).add(touch)
     }
@@ -138,12 +139,6 @@ class Watch {
     if (unordered && this.#underLocks.length < MOST_LOGGED_UNDER_LOCKS) this.#underLocks.push(touch)
     return access
   }
-}
-
-function byKey<Key>(log: readonly Logged[], keyOf: (touch: Logged) => Key): Map<Key, Logged[]> {
-  const groups = new Map<Key, Logged[]>()
-  for (const touch of log) if (!groups.get(keyOf(touch))?.push(touch)) groups.set(keyOf(touch), [touch])
-  return groups
 }
 
 function sendable(log: readonly Logged[] = []): Logged[] {

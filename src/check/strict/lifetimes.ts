@@ -8,7 +8,7 @@ import { MpiWindow } from '../../mpi/window.ts'
 import { intercept } from '../../tools/intercept.ts'
 import { tool } from '../../tools/tool.ts'
 import { checking, MOST_NAMED, warn } from '../ending.ts'
-import { shortened } from '../report.ts'
+import { groupBy, shortened } from '../report.ts'
 import { Site } from '../site.ts'
 
 interface Birth {
@@ -28,22 +28,18 @@ function describe(made: object): string {
   return `${birth?.call}${birth?.site}`
 }
 
-function countByLine(made: Iterable<object>): [line: string, count: number][] {
-  const counts = new Map<string, number>()
-  for (const line of Array.from(made, describe)) counts.set(line, (counts.get(line) ?? 0) + 1)
-  return [...counts]
-}
-
 function noteStarts(requests: readonly MpiRequest<unknown>[]): void {
   for (const request of requests) if (births.has(request)) pending.add(request)
 }
 
 function review(): void {
-  for (const [line, count] of countByLine(unfreed)) {
+  for (const [line, { length: count }] of groupBy(unfreed, describe)) {
     if (count >= LEAK) warn(`${line} was called ${count} times with no free(), and a library has only so many.`)
   }
   if (pending.size === 0) return
-  const lines = countByLine(pending).map(([line, count]) => `  ${line}${count > 1 ? ` (${count} times)` : ''}`)
+  const lines = [...groupBy(pending, describe)].map(
+    ([line, { length: count }]) => `  ${line}${count > 1 ? ` (${count} times)` : ''}`,
+  )
   const advice = 'Wait for every request, even after cancel(), and receive every message that mprobe sets aside.'
   const message = ['the program ended with calls never completed:', ...shortened(lines, MOST_NAMED), advice]
   throw new MpiError('ERR_PENDING', message.join('\n'))

@@ -38,7 +38,8 @@ function useOf(region: Region, written: boolean): Use[] {
 /** The blocks of a buffer that is not contiguous have no places of their own, and go unchecked. */
 function usesOfBlocks(region: Region, blocks: Partition | undefined, written: boolean): Use[] {
   if (!blocks || blocks.sizes.reduce((sum, size) => sum + size, 0) === region.bytes) return useOf(region, written)
-  if (region.plan) return []
+  // In place, reduceScatter has send blocks but no send buffer.
+  if (region.plan || region.bytes === 0) return []
   return blocks.sizes.flatMap((size, i) => useOf(new Region().slice(region, blocks.offsets[i], size), written))
 }
 

@@ -1,0 +1,14 @@
+// A rank that computes cannot answer a question, but the inspector can interrupt it and ask for its stack.
+import { Session } from 'node:inspector'
+
+/** Asks every worker to call the global function `Symbol.for(name)`, and does not wait for them. */
+export function interruptWorkers(name: string): void {
+  const session = new Session()
+  const params = { expression: `globalThis[Symbol.for('${name}')]?.()` }
+  const message = JSON.stringify({ id: 1, method: 'Runtime.evaluate', params })
+  session.connect()
+  session.on('NodeWorker.attachedToWorker', ({ params: { sessionId } }) => {
+    session.post('NodeWorker.sendMessageToWorker', { sessionId, message })
+  })
+  session.post('NodeWorker.enable', { waitForDebuggerOnStart: false })
+}
