@@ -37,7 +37,7 @@ export function readModelFile<Parts>(path: string, forms: Record<keyof Parts & s
   }
   if (model?.format !== MODEL_FORMAT) throw refusal('is not a tsmpi model')
   if (model.version !== MODEL_VERSION)
-    throw refusal(`has version ${model.version}, but this tsmpi reads version ${MODEL_VERSION}`)
+    throw refusal(`has version ${JSON.stringify(model.version)}, but this tsmpi reads version ${MODEL_VERSION}`)
   for (const [key, form] of Object.entries<Form>(forms)) if (!form(model[key])) throw refusal(`has no valid "${key}"`)
   return model as Parts
 }

@@ -71,6 +71,7 @@ describe.concurrent('a model file', () => {
       'on the native engine over MPICH 4, but this job runs on the threads engine',
     ],
     [{ version: 2 }, 'has version 2'],
+    [{ version: '1' }, 'has version "1"'],
     [{ format: 'other' }, 'is not a tsmpi model'],
     [{ tunings: [{ ranks: 2, hosts: 1, bands: { bcast: [{ from: 0, algorithm: 'ring' }] } }] }, 'no valid "tunings"'],
   ])('is refused with the reason: %j', async ([changes, reason]) => {
