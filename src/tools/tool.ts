@@ -24,6 +24,7 @@ export function asTool<T>(hook: () => T): T {
 }
 
 export class ToolCommunicator extends Communicator {
+  /** @internal */
   override derive(...args: Parameters<Communicator['derive']>): Communicator {
     return new ToolCommunicator(super.derive(...args).context, this.collectives.settings)
   }
