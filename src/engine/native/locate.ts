@@ -6,6 +6,7 @@ import { libc } from '../../datatype/libc.ts'
 import { MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
 import { type Flavour, INSTALL_ADVICE, type Launcher } from './launcher.ts'
+import { awaitQuietThreads } from './quiet.ts'
 import { librarySetting } from './settings.ts'
 
 export type AbiName = 'openmpi' | 'mpich' | 'standard'
@@ -66,7 +67,9 @@ export function openLibrary(launcher: Launcher | undefined, flavour = launcher?.
 }
 
 function dlopen(path: string): number {
-  return libc.func('uintptr_t dlopen(const char *, int)')(path, OPEN_FLAGS)
+  const open = libc.func('uintptr_t dlopen(const char *, int)')
+  awaitQuietThreads()
+  return open(path, OPEN_FLAGS)
 }
 
 function load(path: string, reason: string): Library {
