@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { blocks, IN_PLACE, SUM, startAll, waitAll, world, wtime } from 'tsmpi'
+import { blocks, Datatype, FLOAT64, IN_PLACE, SUM, startAll, view, waitAll, world, wtime } from 'tsmpi'
 import { pause } from '../support/assertions.ts'
 import { COLLECTIVES, callAs, exercise, FORMS, hasRoot, isReduction, MATRIX_PRODUCT } from './exercise.ts'
 
@@ -158,5 +158,21 @@ export const cases = {
     comm.bcast(data)
     assert.deepEqual([...data], [71, 72])
     comm.free()
+  },
+
+  'ranks may send to an allgatherv in datatypes of different sizes'() {
+    for (const count of [4, 33, 600, 5000]) {
+      const mine = new Float64Array(2 * count).fill(rank)
+      const all = new Float64Array(size * count)
+      const send = rank === 0 ? view(mine, Datatype.vector(count, 1, 2, FLOAT64), 1) : mine.subarray(count)
+      world.allgatherv(
+        send,
+        blocks(
+          all,
+          everyRank.map(() => count),
+        ),
+      )
+      assert.ok(all.every((value, i) => value === Math.floor(i / count)))
+    }
   },
 }

@@ -3,7 +3,7 @@ import { PROC_NULL, ROOT } from '../engine.ts'
 import type { LibraryCall } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
-import { MAX_COUNT } from './datatypes.ts'
+import { contiguousType, MAX_COUNT } from './datatypes.ts'
 import { check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT } from './libmpi.ts'
 import { receiveOrder } from './neighbor-order.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
@@ -31,6 +31,8 @@ export class Arguments {
   readonly #writesRecv: boolean
   /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
   readonly #segmented: boolean
+  /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
+  readonly #sendsInUnits: boolean
   /**
    * An item to pass in place of no data, as the root's own group has in a call between two. Open MPI skips a nonblocking
    * call that has none, and the rank's later calls then no longer match the others'.
@@ -43,6 +45,8 @@ export class Arguments {
     this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
     this.#segmented = library.flavour === 'openmpi' && (collective === 'bcast' || collective === 'gather')
+    this.#sendsInUnits =
+      library.flavour === 'openmpi' && collective === 'allgatherv' && call.blocking && !inPlace && !twoGroups
     this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
@@ -73,6 +77,7 @@ export class Arguments {
   open(send: Region, recv: Region): this {
     this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
     this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
+    if (this.#sendsInUnits) this.#countSentIn(this.recvs.unit, send)
     if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
     if (this.#filler !== undefined) {
       this.send.pointer = this.#filler.address + this.#filler.bytes / 2
@@ -88,6 +93,14 @@ export class Arguments {
     else counts.open(wire, data)
     // Libraries refuse a null pointer, or the same one twice, even where there is no data.
     if (data.bytes === 0) wire.pointer = wire === this.send ? OUT_INT : OUT
+  }
+
+  #countSentIn(unit: number, data: Region): void {
+    const { send } = this
+    if (data.bytes > 0 && send.count * unit === data.bytes) return
+    if (data.bytes > 0) send.locate(data)
+    send.count = data.bytes / unit
+    send.type = send.own(contiguousType(unit, MPI.BYTE, 1))
   }
 
   /** Before each time that the library starts the call. */

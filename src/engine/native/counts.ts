@@ -15,13 +15,14 @@ export class Counts {
   counts = 0
   displacements = 0
   types = 0
+  /** The bytes that one count stands for. */
+  unit = 0
   /** Which block to list in each place, where that is not its own. */
   order: readonly number[] | undefined = undefined
   readonly #collective: string
   readonly #packs: boolean
   readonly #arrays: TypedArray[] = []
-  /** The bytes that one count stands for, and the largest number of bytes that divides every size and offset. */
-  #unit = 0
+  /** The largest number of bytes that divides every size and offset. */
   readonly #divisor: number
   readonly #largest: number
   #lastTypes: readonly Handle[] = []
@@ -58,7 +59,7 @@ export class Counts {
   }
 
   countIn(unit: number): void {
-    if (this.blocks === undefined || unit === this.#unit) return
+    if (this.blocks === undefined || unit === this.unit) return
     if (this.#largest / unit > MAX_COUNT) {
       throw callError(
         'ERR_COUNT',
@@ -66,7 +67,7 @@ export class Counts {
           'Make every count and displacement a multiple of a larger number, such as 1024.',
       )
     }
-    this.#unit = unit
+    this.unit = unit
     this.counts = this.#keep(
       0,
       Int32Array.from(this.blocks.sizes, (size) => size / unit),
