@@ -6,6 +6,7 @@ import { type ErrorCode, MpiError } from '../errors.ts'
 import { requests } from '../mpi/request.ts'
 import { openWindows } from '../mpi/window-sync.ts'
 import { world } from '../mpi/world.ts'
+import { counted } from '../words.ts'
 import { shortened } from './report.ts'
 import { communicatorOf, envelopeOf, isInternal, mismatchAmong, strayMessages } from './strays.ts'
 
@@ -27,10 +28,6 @@ export function warn(message: string): void {
 function complain(code: ErrorCode, message: string): void {
   if (checking.strict) throw new MpiError(code, message)
   warn(message)
-}
-
-export function counted(count: number, noun: string): string {
-  return count === 1 ? `1 ${noun}` : `${count} ${noun}s`
 }
 
 /** What the rank can tell by itself, as soon as its program is over. */

@@ -1,5 +1,6 @@
 // Puts the ranks' testimonies into a few lines, however many ranks there are.
 import { ANY_SOURCE, ANY_TAG } from '../engine/engine.ts'
+import { runsOf } from '../words.ts'
 import type { Envelope, Testimony, Wait } from './testimony.ts'
 
 export interface Verdict {
@@ -28,10 +29,7 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
 /** Such as `ranks 0-3, 7`. */
 function nameRanks(ranks: readonly number[]): string {
   const sorted = [...new Set(ranks)].sort((a, b) => a - b)
-  const firsts = sorted.filter((rank, i) => sorted[i - 1] !== rank - 1)
-  const lasts = sorted.filter((rank, i) => sorted[i + 1] !== rank + 1)
-  const runs = firsts.map((first, i) => (first === lasts[i] ? `${first}` : `${first}-${lasts[i]}`))
-  return `rank${sorted.length > 1 ? 's' : ''} ${shortened(runs, MOST_NUMBERS, 'more runs').join(', ')}`
+  return `rank${sorted.length > 1 ? 's' : ''} ${shortened(runsOf(sorted), MOST_NUMBERS, 'more runs').join(', ')}`
 }
 
 /** One for each rank of a group, in order. */
@@ -146,7 +144,7 @@ function adviceOnSends(all: readonly Testimony[]): string[] {
   return [`${rule} for its receive. To exchange, use sendrecv, or irecv before the send.`]
 }
 
-function mismatchAmong(all: readonly Testimony[]): string | undefined {
+function firstMismatch(all: readonly Testimony[]): string | undefined {
   const told = all.find(({ mismatch }) => mismatch)
   if (told) return told.mismatch?.replace('this rank', `rank ${told.rank}`)
   const firstAt = new Map<string, Testimony>()
@@ -164,7 +162,7 @@ function mismatchAmong(all: readonly Testimony[]): string | undefined {
 /** The report on a job whose ranks, all here in order, are stuck. */
 export function verdictOn(all: readonly Testimony[]): Verdict {
   const ranks = whereRanksAre(all)
-  const mismatch = mismatchAmong(all)
+  const mismatch = firstMismatch(all)
   if (mismatch) return { code: 'ERR_MISMATCH', message: [mismatch, ...ranks].join('\n') }
   const misses = shortened([...new Set(all.flatMap(nearMisses))], MOST_DETAILS, 'more near misses')
   const lines = ['the job is in a deadlock.', ...ranks, ...causes(all), ...misses, ...adviceOnSends(all)]

@@ -6,6 +6,7 @@ import { REGROUP_TAG } from '../engine/threads/regroup.ts'
 import { myDoor, words } from '../engine/threads/seat.ts'
 import { observer } from '../engine/threads/stuck.ts'
 import { allUnexpected } from '../engine/threads/unexpected.ts'
+import { WINDOW_PREFIX } from '../engine/window.ts'
 import { current, MpiError } from '../errors.ts'
 import { openWindows } from '../mpi/window-sync.ts'
 import { world } from '../mpi/world.ts'
@@ -17,7 +18,6 @@ import { type Sighting, SUMMONS, type Testimony, type Wait } from './testimony.t
 
 /** Enough for any report, however many requests and messages a rank has. */
 const MOST_LISTED = 64
-const WINDOW_PREFIX = 'a window on '
 
 function waitOf({ action, context, peer, tag }: Need, request: string | undefined): Wait {
   const { name: comm, peers } = context

@@ -226,6 +226,7 @@ function isResizable(array: TypedArray): boolean {
   return (array.buffer as ArrayBuffer).resizable
 }
 
-function placeOf(region: Region): Placed {
-  return region.layout?.place ?? { offset: region.address, shape: run(region.bytes) }
+/** The memory of a whole buffer, or of a slice of a contiguous one. */
+export function placeOf(region: Region): Placed {
+  return (region.plan && region.layout?.place) ?? { offset: region.address, shape: run(region.bytes) }
 }

@@ -4,6 +4,9 @@ import type { TypeMap } from '../datatype/type-map.ts'
 import type { Reducer } from '../op/reducer.ts'
 import type { Operation } from './engine.ts'
 
+/** With its communicator's name, what reports call a window's context. */
+export const WINDOW_PREFIX = 'a window on '
+
 /** The type and size of one rank's part of a window. */
 export interface Part {
   readonly kind: Kind

@@ -1,10 +1,11 @@
 // Before each collective, its ranks compare their calls. That also makes every blocking one wait for all ranks, as any
 // may do on a cluster.
 import { COLLECTIVES } from '../../coll/call.ts'
-import { hasRoot } from '../../coll/call-for.ts'
+import { hasRoot, isReduction } from '../../coll/call-for.ts'
 import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import type { Context } from '../../engine/engine.ts'
 import { otherCollective } from '../../engine/faults.ts'
+import { channelOf } from '../../engine/threads/regroup.ts'
 import { current, type MpiError } from '../../errors.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import type { Invocation } from '../../mpi/invocation.ts'
@@ -16,7 +17,7 @@ import { tool } from '../../tools/tool.ts'
 import { decode } from '../../values/decoder.ts'
 import { Arrival, complete } from '../../values/transport.ts'
 import { Site } from '../site.ts'
-import { channelOf, forEachCommunicator, post, swapWithAll, take } from './channel.ts'
+import { forEachCommunicator, post, swapWithAll, take } from './channel.ts'
 import { invoked } from './invoked.ts'
 
 /** A call, as far as all its ranks must agree. Without `elements`, any will do. */
@@ -69,7 +70,7 @@ function describeOther({ name, args }: InterceptedCall): string | undefined {
   if (name === 'configure') return `${name}(${Object.entries(Object(given[0])).sort().join('; ')})`
   const collective = COLLECTIVES.find((each) => name === `values.${each}`)
   if (!collective) return undefined
-  const reduces = /reduce|scan/.test(collective)
+  const reduces = isReduction(collective)
   const details = [reduces && nameOp(given[1]), hasRoot(collective) && `root ${given[reduces ? 2 : 1] ?? 0}`]
   return `${name}(${details.filter(Boolean).join(', ')})`
 }

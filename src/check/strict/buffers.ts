@@ -88,11 +88,11 @@ export function checkBuffers(): void {
       if (uses.length === 0) return next(call)
       const persistent = call.name.endsWith('Init')
       if (!persistent) checkUnheld(call.name, uses)
-      const site = new Site(tool.entry)
+      const { entry } = tool
       const standIn = standInFor(call, uses)
       const result = next(standIn ? ({ ...call, args: [standIn.array, ...call.args.slice(1)] } as typeof call) : call)
       if (!window && !(result instanceof MpiRequest)) return result
-      const holder: Holder = { call: call.name, site, uses, standIn, holds: [] }
+      const holder: Holder = { call: call.name, site: new Site(entry), uses, standIn, holds: [] }
       if (!persistent) begin(holder)
       if (result instanceof MpiRequest) holders.set(result, holder)
       else if (window) noteAccess(window, call, holder.holds)

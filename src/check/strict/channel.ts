@@ -1,5 +1,6 @@
 // The checks' own messages, which travel where no receive of the program's can see them.
 import type { Context, Operation } from '../../engine/engine.ts'
+import { channelOf } from '../../engine/threads/regroup.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import { commSelf, world } from '../../mpi/world.ts'
 import { isPrivate } from '../../tools/tool.ts'
@@ -20,12 +21,6 @@ export function forEachCommunicator(prepare: (comm: Communicator) => void): void
         return derived
       },
   )
-}
-
-export function channelOf(context: Context): Context {
-  const channel = context.internal()
-  channel.fingerprint = channel.total = 0
-  return channel
 }
 
 export function post(context: Context, value: unknown, dest: number, tag: number): Operation {

@@ -4,12 +4,12 @@
 // Under shared locks, anything that a rank learns from another may order their accesses. So there, only those are
 // compared that ranks make after the same collective and before they could have learned anything.
 import { COLLECTIVES } from '../../coll/call.ts'
-import { ELEMENTS, kindOf } from '../../datatype/element.ts'
+import { kindOf, widthOf } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
 import { run } from '../../datatype/shape.ts'
 import type { Context } from '../../engine/engine.ts'
 import { otherCollective } from '../../engine/faults.ts'
-import type { Access } from '../../engine/window.ts'
+import { type Access, WINDOW_PREFIX } from '../../engine/window.ts'
 import { current } from '../../errors.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import { MpiWindow } from '../../mpi/window.ts'
@@ -58,7 +58,7 @@ class Watch {
     this.comm = comm
     this.#window = window
     this.#shared = shared
-    this.#context = Object.assign(comm.context.dup(), { name: `a window on ${comm.name}` })
+    this.#context = Object.assign(comm.context.dup(), { name: WINDOW_PREFIX + comm.name })
     this.#context.internal()
     const [put, get, accumulate] = [memory.put.bind(memory), memory.get.bind(memory), memory.accumulate.bind(memory)]
     const [fetchAndOp, compareAndSwap] = [memory.fetchAndOp.bind(memory), memory.compareAndSwap.bind(memory)]
@@ -110,7 +110,7 @@ class Watch {
   }
 
   #widthOf(rank: number): number {
-    return 1 << ELEMENTS[this.#window.memory.parts[rank]?.kind ?? kindOf(this.#window.array)].shift
+    return widthOf(this.#window.memory.parts[rank]?.kind ?? kindOf(this.#window.array))
   }
 
   #note({ bytes }: Region, access: Access, effect: string): Access {

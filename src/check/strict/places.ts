@@ -1,9 +1,10 @@
 import { placesOverlap } from '../../datatype/overlap.ts'
 import type { Placed } from '../../datatype/shape.ts'
+import { ceilPowerOfTwo } from '../../numbers.ts'
 
 /** The smallest power of two that is as wide as the place, and the cell of that width in which it starts. */
 function locate({ offset, shape }: Placed): [width: number, cell: number] {
-  const width = 2 ** Math.ceil(Math.log2(shape.high - shape.low))
+  const width = ceilPowerOfTwo(shape.high - shape.low)
   return [width, Math.floor((offset + shape.low) / width)]
 }
 

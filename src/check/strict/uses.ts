@@ -1,8 +1,9 @@
 // Which of the program's memory a call reads and writes.
-import { Region } from '../../datatype/region.ts'
-import { type Placed, run } from '../../datatype/shape.ts'
+import { placeOf, Region } from '../../datatype/region.ts'
+import type { Placed } from '../../datatype/shape.ts'
 import { PROC_NULL, ROOT } from '../../engine/engine.ts'
 import type { Partition } from '../../engine/library.ts'
+import { sum } from '../../numbers.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { invoked } from './invoked.ts'
 
@@ -29,15 +30,12 @@ const ROLES = new Map(([
 ] satisfies [string, ...Role[]][]).flatMap(([names, ...roles]) => names.split(' ').map((name): [string, Role[]] => [name, roles])))
 
 function useOf(region: Region, written: boolean): Use[] {
-  if (region.bytes === 0) return []
-  const place =
-    region.plan && region.layout ? region.layout.place : { offset: region.address, shape: run(region.bytes) }
-  return [{ region, place, written }]
+  return region.bytes === 0 ? [] : [{ region, place: placeOf(region), written }]
 }
 
 /** The blocks of a buffer that is not contiguous have no places of their own, and go unchecked. */
 function usesOfBlocks(region: Region, blocks: Partition | undefined, written: boolean): Use[] {
-  if (!blocks || blocks.sizes.reduce((sum, size) => sum + size, 0) === region.bytes) return useOf(region, written)
+  if (!blocks || sum(blocks.sizes) === region.bytes) return useOf(region, written)
   // In place, reduceScatter has send blocks but no send buffer.
   if (region.plan || region.bytes === 0) return []
   return blocks.sizes.flatMap((size, i) => useOf(new Region().slice(region, blocks.offsets[i], size), written))

@@ -21,7 +21,7 @@ function freshId(): number {
 }
 
 /** Ask again for each message: while a rank waits, its collectives in flight mark this channel as theirs. */
-function channelOf(context: Context): Context {
+export function channelOf(context: Context): Context {
   const channel = context.internal()
   channel.fingerprint = channel.total = 0
   return channel

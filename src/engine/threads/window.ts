@@ -10,7 +10,7 @@ import { NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Context, Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
-import type { Access, Contribution, Lock, Part, Window } from '../window.ts'
+import { type Access, type Contribution, type Lock, type Part, WINDOW_PREFIX, type Window } from '../window.ts'
 import { shareRows } from './regroup.ts'
 import { allocateShared } from './shared-memory.ts'
 import { Locks, lockWordsFor } from './window-locks.ts'
@@ -55,7 +55,7 @@ export class ThreadsWindow implements Window {
   constructor(context: Context, own: Contribution) {
     const channel = context.dup()
     const words = lockWordsFor(context.members.length)
-    channel.name = `a window on ${context.name}`
+    channel.name = WINDOW_PREFIX + context.name
     this.#channel = channel
     this.#shared = own.shared ? allocateShared(channel, own) : []
     this.array = own.array ?? this.#shared[context.rank] ?? allocate(own)
