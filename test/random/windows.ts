@@ -1,6 +1,6 @@
 // A window has a slot for each origin, and a last one into which all of them accumulate.
 import assert from 'node:assert/strict'
-import { Datatype, MAX, type MpiWindow, NO_OP, REPLACE, SUM, type TargetLayout } from 'tsmpi'
+import { Datatype, MAX, type MpiWindow, mca, NO_OP, REPLACE, SUM, type TargetLayout } from 'tsmpi'
 import { dataOf, type Elements, FORMS, TestBuffer, TYPES } from './buffers.ts'
 import { range } from './random.ts'
 import type { Scene } from './scene.ts'
@@ -81,7 +81,9 @@ export function oneSided(scene: Scene): void {
   const type = shared.pick(TYPES)
   const slot = Math.max(1, scene.count(type, 4 * size * size))
   const length = slot * (size + 1)
-  const how = shared.pick(['createWindow', 'allocateWindow', 'allocateSharedWindow'] as const)
+  const makers = ['allocateWindow', 'allocateSharedWindow', 'createWindow'] as const
+  // Open MPI 4 cannot swap 64 bits in the last kind.
+  const how = shared.pick(mca.get('native_launcher') && type.datatype.size === 8 ? makers.slice(0, -1) : makers)
   scene.note(`${how} with slots of ${slot} ${type.Array.name}`)
   const window: Window = how === 'createWindow' ? comm[how](new type.Array(length)) : comm[how](type.Array, length)
   const models = range(size).map(() => new Float64Array(length))

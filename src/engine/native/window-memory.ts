@@ -55,6 +55,8 @@ export class WindowMemory {
   readonly handle: Handle
   readonly array: TypedArray
   readonly parts: (PlacedPart | undefined)[]
+  /** This rank, if its part is the program's own array. */
+  protected readonly createdBy: number | undefined
   /** Arrays on the library's memory, by rank. */
   readonly #lent = new Map<number, TypedArray>()
 
@@ -68,6 +70,7 @@ export class WindowMemory {
     else if (shared) check(winAllocateShared(bytes, width, MPI.INFO_NULL, comm, base, OUT))
     else check(winAllocate(padded, width, MPI.INFO_NULL, comm, base, OUT))
     this.handle = outHandle()
+    this.createdBy = array && rank
     check(winSetErrorHandler(this.handle, MPI.ERRORS_RETURN))
     this.array = array ?? this.#lend(rank, kind, base[0], bytes)
     // Ranks in other languages would not join the exchange, and without it one might write before this one has cleared.

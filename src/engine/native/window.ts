@@ -1,4 +1,5 @@
 import { Region } from '../../datatype/region.ts'
+import { callError } from '../../errors.ts'
 import { NO_OP, REPLACE, SUM } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Operation } from '../engine.ts'
@@ -27,8 +28,7 @@ const compareAndSwap = bind('Compare_and_swap', 'ppph ia h')
 /** By log2 of their bytes. MPI swaps only integers. */
 const BITS = [MPI.UINT8_T, MPI.UINT16_T, MPI.UINT32_T, MPI.UINT64_T]
 
-/** Its `Get_accumulate` fetches garbage from a target with gaps, unless the operation is `NO_OP`. */
-const FETCHES_ONLY_RUNS = library.version.startsWith('Open MPI 4')
+const IS_OPEN_MPI_4 = library.version.startsWith('Open MPI 4')
 
 const IGNORED = Region.allocate(8)
 
@@ -83,7 +83,8 @@ export class NativeWindow extends WindowSync implements Window {
       emulateAccumulate(this, data, result, access, reducer)
       return COMPLETED
     }
-    if (FETCHES_ONLY_RUNS && result !== undefined && access.type !== undefined && reducer.op !== NO_OP) {
+    // Its Get_accumulate fetches garbage from a target with gaps.
+    if (IS_OPEN_MPI_4 && result !== undefined && access.type !== undefined && reducer.op !== NO_OP) {
       for (const [at, element] of piecesOf(this, data, access, reduction.bytes)) {
         const [given, fetched] = [data, result].map((whole) => new Region().slice(whole, at, reduction.bytes))
         finish(this.accumulate(given, fetched, element, reducer))
@@ -120,6 +121,12 @@ export class NativeWindow extends WindowSync implements Window {
     const { target } = access
     const offset = this.displacement(access)
     const type = BITS[result.shift]
+    if (IS_OPEN_MPI_4 && type === MPI.UINT64_T && target === this.createdBy) {
+      throw callError(
+        'ERR_UNSUPPORTED_OPERATION',
+        `would crash ${library.version}, which cannot swap 64 bits in a rank's own part of a window from createWindow. Use allocateWindow.`,
+      )
+    }
     check(compareAndSwap(replacement.address, expected.address, result.address, type, target, offset, this.handle))
     if (access.lock !== undefined) this.flush(target, true)
     else {

@@ -141,4 +141,19 @@ export const cases = {
     ok(wildcard.cancelled)
     comm.free()
   },
+
+  "a 64-bit swap in a rank's own array works or is refused, and never crashes"() {
+    const window = world.createWindow(new BigInt64Array(2))
+    let swapped = true
+    window.lock(rank)
+    try {
+      window.compareAndSwap(0n, 5n, rank, 1)
+    } catch (error) {
+      ok(/Open MPI 4.*allocateWindow/.test(error.message), error)
+      swapped = false
+    }
+    window.unlock(rank)
+    equal(window.array[1], swapped ? 5n : 0n)
+    window.free()
+  },
 }
