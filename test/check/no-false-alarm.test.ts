@@ -1,6 +1,7 @@
 // The library's own cases are correct programs, as long as they neither rely on buffering nor make mistakes on purpose.
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { oneOfEachFamily } from '../support/installations.ts'
 import { ROOT, scratchProject, tsmpi } from '../support/jobs.ts'
 
 const { program } = scratchProject()
@@ -16,4 +17,16 @@ const runner = program(
 test.each(['coll/collectives', 'mpi/topologies', 'mpi/requests'])('the cases of %s pass with --check', async (file) => {
   const outcome = await tsmpi(['run', '-n', '2', '--check', runner, join(ROOT, `test/${file}.cases.ts`)])
   expect(outcome).toMatchObject({ status: 0, stderr: '' })
+})
+
+const emulated = program(`import { MAXLOC, zip } from 'tsmpi'
+  const window = world.createWindow(new Int32Array(2))
+  window.lock(0)
+  window.accumulate(zip(Int32Array.of(5), Int32Array.of(world.rank)), 0, 0, MAXLOC)
+  window.unlock(0)
+  window.free()`)
+
+test.each(oneOfEachFamily)('an accumulate made of a get and a put passes with --check on $name', async ({ env }) => {
+  const outcome = await tsmpi(['run', '-n', '2', '--check', '--engine', 'native', emulated], { env })
+  expect(outcome.status, outcome.stderr).toBe(0)
 })

@@ -50,6 +50,7 @@ class Watch {
   #underLocks: Logged[] = []
   /** By target, this rank's own accesses under a lock that are not yet complete. */
   readonly incomplete = new Map<unknown, Concurrent>()
+  #accessing = false
   #phase = 0
   #lessonsAtPhase = lessons
 
@@ -62,16 +63,18 @@ class Watch {
     this.#context.internal()
     const [put, get, accumulate] = [memory.put.bind(memory), memory.get.bind(memory), memory.accumulate.bind(memory)]
     const [fetchAndOp, compareAndSwap] = [memory.fetchAndOp.bind(memory), memory.compareAndSwap.bind(memory)]
-    memory.put = (data, access) => put(data, this.#note(data, access, 'put'))
-    memory.get = (data, access) => get(data, this.#note(data, access, 'get'))
+    memory.put = (data, access) => this.#watch(data, access, 'put', () => put(data, access))
+    memory.get = (data, access) => this.#watch(data, access, 'get', () => get(data, access))
     memory.accumulate = (data, result, access, reducer) => {
       const effect = reducer.op === NO_OP ? 'peek' : result ? 'update' : reducer.op.name
-      return accumulate(data, result, this.#note(data, access, effect), reducer)
+      return this.#watch(data, access, effect, () => accumulate(data, result, access, reducer))
     }
     memory.fetchAndOp = (data, result, access, reducer) =>
-      fetchAndOp(data, result, this.#note(data, access, reducer.op === NO_OP ? 'peek' : 'update'), reducer)
+      this.#watch(data, access, reducer.op === NO_OP ? 'peek' : 'update', () =>
+        fetchAndOp(data, result, access, reducer),
+      )
     memory.compareAndSwap = (expected, data, result, access) =>
-      compareAndSwap(expected, data, result, this.#note(data, access, 'update'))
+      this.#watch(data, access, 'update', () => compareAndSwap(expected, data, result, access))
   }
 
   beginPhase(): void {
@@ -113,7 +116,19 @@ class Watch {
     return widthOf(this.#window.memory.parts[rank]?.kind ?? kindOf(this.#window.array))
   }
 
-  #note({ bytes }: Region, access: Access, effect: string): Access {
+  /** An engine may make one access out of others, which are not the program's. */
+  #watch<T>(data: Region, access: Access, effect: string, make: () => T): T {
+    if (this.#accessing) return make()
+    this.#note(data, access, effect)
+    this.#accessing = true
+    try {
+      return make()
+    } finally {
+      this.#accessing = false
+    }
+  }
+
+  #note({ bytes }: Region, access: Access, effect: string): void {
     const { target, offset, type, count, lock, requested } = access
     const width = this.#widthOf(target)
     const place = { offset: offset * width + (type?.placed.offset ?? 0), shape: type?.items(count) ?? run(bytes) }
@@ -129,7 +144,7 @@ class Watch {
     }
     if (!lock) {
       this.#inEpoch.push(touch)
-      return access
+      return
     }
     const own = this.incomplete.get(target) ?? new Concurrent(target, width, false)
     this.incomplete.set(target, own.check(touch))
@@ -137,7 +152,6 @@ class Watch {
     if (!requested && effect !== 'peek' && effect !== 'update') own.add(touch)
     const unordered = lock === 'shared' && !this.#shared && lessons === this.#lessonsAtPhase
     if (unordered && this.#underLocks.length < MOST_LOGGED_UNDER_LOCKS) this.#underLocks.push(touch)
-    return access
   }
 }
 
