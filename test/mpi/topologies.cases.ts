@@ -180,4 +180,13 @@ export const cases = {
       assert.throws(call, { code }, String(call))
     }
   },
+
+  'a graph may be made from a grid'() {
+    const grid = world.createCart([size])
+    const graph = grid.createGraph({ sources: [(rank + 1) % size], destinations: [(rank + size - 1) % size] })
+    const got = new Int32Array(1)
+    graph.ineighborAlltoallw([Int32Array.of(rank)], [got]).wait()
+    assert.equal(got[0], (rank + 1) % size)
+    for (const comm of [graph, grid]) comm.free()
+  },
 }

@@ -221,6 +221,13 @@ export class NativeContext implements Context {
   }
 
   arrange(topology: Topology): Context {
+    // In Open MPI a graph made from a grid is marked as both, and its neighbourhood calls then fail.
+    if (this.topology !== undefined && this.engine.closed) {
+      const plain = this.split(0, 0) as Context
+      const arranged = plain.arrange(topology)
+      plain.free()
+      return arranged
+    }
     return new NativeContext(this.engine, arrange(this.handle, topology), this.members)
   }
 
