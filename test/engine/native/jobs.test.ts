@@ -25,7 +25,8 @@ describe.for(installations)('$name', { timeout: 30_000 }, ({ mpirun, env }) => {
       try { new WebAssembly.Instance(new WebAssembly.Module(trap)).exports.f() } catch (error) { console.log(error.name) }
       world.irecv(new Int32Array(1), 0, 9)
       process.on('exit', () => console.log('exit ' + world.values.allgather(world.rank)))`)
-    expect([status, stderr]).toEqual([0, ''])
+    const warning = expect.stringMatching(/^rank \d: warning: the program ended with 1 request never completed/)
+    expect([status, sortedLines(stderr)]).toEqual([0, [warning, warning]])
     expect(sortedLines(stdout)).toEqual([
       'RuntimeError',
       'RuntimeError',

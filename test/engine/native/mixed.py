@@ -1,6 +1,10 @@
 """The same calls as mixed.c."""
 
 import numpy as np
+import mpi4py
+
+# MPICH 5 hangs in a job where only some ranks ask for MPI_THREAD_MULTIPLE, as mpi4py does by default.
+mpi4py.rc.thread_level = "funneled"
 from mpi4py import MPI
 
 LONG = 100000
