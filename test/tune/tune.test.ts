@@ -75,7 +75,7 @@ describe.concurrent('a model file', () => {
     [{ format: 'other' }, 'is not a tsmpi model'],
     [{ tunings: [{ ranks: 2, hosts: 1, bands: { bcast: [{ from: 0, algorithm: 'ring' }] } }] }, 'no valid "tunings"'],
   ])('is refused with the reason: %j', async ([changes, reason]) => {
-    const model = modelWith(`${reason.replace(/\W+/g, "-")}.json`, changes)
+    const model = modelWith(`${reason.replace(/\W+/g, '-')}.json`, changes)
     for (const outcome of [
       await tsmpi(['run', '-n', '3', '--model', model, chosen]),
       await run(process.execPath, [chosen], { env: { TSMPI_MCA_model_file: model } }),

@@ -7,7 +7,6 @@ import { jobSettings } from '../../mca/settings.ts'
 import { COLUMNS, CONSTANTS, ERROR_CLASSES, type Row } from './constants.ts'
 import { claimPlacement, findLauncher, type Placement, parentLauncher, placement } from './launcher.ts'
 import { type Library, openLibrary } from './locate.ts'
-import { awaitQuietThreads } from './quiet.ts'
 import { closedSetting } from './settings.ts'
 
 /** A communicator, datatype, request or other object of the library's. */
@@ -172,9 +171,7 @@ function initialize(): void {
   if (library.version.startsWith('Open MPI 4') && jobSettings.get(closedSetting))
     process.env.OMPI_MCA_osc_rdma_priority ??= '90'
   // Node has other threads, but only this one calls the library.
-  const init = bind('Init_thread', 'ppip')
-  awaitQuietThreads()
-  check(init(0, 0, MPI.THREAD_FUNNELED, OUT_INT))
+  check(bind('Init_thread', 'ppip')(0, 0, MPI.THREAD_FUNNELED, OUT_INT))
   const setErrorHandler = bind('Comm_set_errhandler', 'hh')
   check(setErrorHandler(MPI.COMM_WORLD, MPI.ERRORS_RETURN))
   check(setErrorHandler(MPI.COMM_SELF, MPI.ERRORS_RETURN))

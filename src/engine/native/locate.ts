@@ -5,8 +5,8 @@ import koffi from 'koffi'
 import { libc } from '../../datatype/libc.ts'
 import { MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
+import { protectHeapEnd } from './heap-end.ts'
 import { type Flavour, INSTALL_ADVICE, type Launcher } from './launcher.ts'
-import { awaitQuietThreads } from './quiet.ts'
 import { librarySetting } from './settings.ts'
 
 export type AbiName = 'openmpi' | 'mpich' | 'standard'
@@ -45,6 +45,7 @@ const OPEN_FLAGS = IS_MAC ? 0x2 | 0x8 | 0x80 : 0x2 | 0x100 | 0x1000
 export function openLibrary(launcher: Launcher | undefined, flavour = launcher?.flavour): Library {
   // By default UCX takes SIGSEGV too, which WebAssembly needs for its bounds checks.
   process.env.UCX_ERROR_SIGNALS ??= 'SIGILL,SIGBUS,SIGFPE'
+  protectHeapEnd()
 
   const given = jobSettings.get(librarySetting)
   if (given) return load(given, 'the native_library setting names it')
@@ -67,9 +68,7 @@ export function openLibrary(launcher: Launcher | undefined, flavour = launcher?.
 }
 
 function dlopen(path: string): number {
-  const open = libc.func('uintptr_t dlopen(const char *, int)')
-  awaitQuietThreads()
-  return open(path, OPEN_FLAGS)
+  return libc.func('uintptr_t dlopen(const char *, int)')(path, OPEN_FLAGS)
 }
 
 function load(path: string, reason: string): Library {

@@ -1,4 +1,5 @@
 // Programs under a launcher of the user's own, with no tsmpi command in between.
+import { createRequire } from 'node:module'
 import { describe, expect, test } from 'vitest'
 import { installations, MPI_ADVICE, skipWithout } from '../../support/installations.ts'
 import { run, scratchProject, sortedLines } from '../../support/jobs.ts'
@@ -35,6 +36,24 @@ describe.for(installations)('$name', { timeout: 30_000 }, ({ mpirun, env }) => {
       'exit 0,1',
       'worker 0 of 1',
     ])
+  })
+
+  test('a rank whose C heap cannot grow starts all the same', async () => {
+    const program = project.file(
+      'walled-in.mjs',
+      `import koffi from ${JSON.stringify(createRequire(import.meta.url).resolve('koffi'))}
+      const libc = koffi.load(null)
+      const end = libc.func('intptr_t sbrk(intptr_t)')
+      const MAP_PRIVATE_ANONYMOUS_NOREPLACE = 0x100022
+      const map = libc.func('intptr_t mmap(intptr_t, size_t, int, int, int, long)')
+      map(Math.ceil(end(0) / 4096) * 4096, 4096, 0, MAP_PRIVATE_ANONYMOUS_NOREPLACE, -1, 0)
+      const before = end(0)
+      const { world } = await import('tsmpi')
+      world.barrier()
+      console.log(String(end(0) >= before))`,
+    )
+    const { status, stdout, stderr } = await run(mpirun, ['-n', '2', node, program], { env })
+    expect([status, stdout, stderr]).toEqual([0, 'true\ntrue\n', ''])
   })
 
   test("an access past the end of another rank's shared array throws", async () => {
