@@ -34,15 +34,23 @@ export const memmoveFromArray: (to: number, from: TypedArray, bytes: number) => 
   'void memmove(uintptr_t, void *, size_t)',
 )
 
-/** Asking koffi takes ten times as long as remembering. Once asked for, an array's address never changes. */
-const addresses = new WeakMap<TypedArray, number>()
+/**
+ * Asking koffi takes 90 ns, and an array's address never changes, so the last few small arrays are remembered. A
+ * WeakMap would keep none alive, but costs microseconds for each short-lived key.
+ */
+const REMEMBERED_BUFFER_BYTES = 256 * 1024
+const recentArrays: (TypedArray | undefined)[] = [undefined, undefined, undefined, undefined]
+const recentAddresses = new Float64Array(recentArrays.length)
+let nextSlot = 0
 
 /** Valid only while the caller holds the array. */
 export function addressOf(array: TypedArray): number {
-  let address = addresses.get(array)
-  if (address === undefined) {
-    address = Number(koffi.address(array))
-    addresses.set(array, address)
+  for (let slot = 0; slot < recentArrays.length; slot++) if (recentArrays[slot] === array) return recentAddresses[slot]
+  const address = Number(koffi.address(array))
+  if (array.buffer.byteLength <= REMEMBERED_BUFFER_BYTES) {
+    nextSlot = (nextSlot + 1) % recentArrays.length
+    recentArrays[nextSlot] = array
+    recentAddresses[nextSlot] = address
   }
   return address
 }

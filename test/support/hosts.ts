@@ -72,6 +72,8 @@ export async function twoHosts(context: TestContext) {
           OMPI_MCA_plm_rsh_agent: shell,
           PRTE_MCA_plm_ssh_agent: shell,
           PRTE_MCA_rmaps_default_mapping_policy: 'slot',
+          // So that a job that hangs does not outlive its test.
+          MPIEXEC_TIMEOUT: '50',
           HYDRA_LAUNCHER: 'rsh',
           HYDRA_LAUNCHER_EXEC: shell,
           UCX_TLS: 'self,tcp',

@@ -13,7 +13,7 @@ import { outboxes } from './outbox.ts'
 import { anyPosted } from './receiving.ts'
 import { EAGER_LIMIT, NONE, payloadOf, readAttachment } from './ring.ts'
 import { CROWDED, shared, words } from './seat.ts'
-import { anyUnexpected } from './unexpected.ts'
+import { anyUnexpectedFrom } from './unexpected.ts'
 
 /** About two microseconds. */
 const POLLS = CROWDED ? 0 : 4000
@@ -62,7 +62,7 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   peek(kind: Kind, room: number, source: number, tag: number, attached = 0): number {
-    if (source < 0 || anyPosted() || anyUnexpected()) return -1
+    if (source < 0 || anyPosted() || anyUnexpectedFrom(this.#context.peers[source])) return -1
     const { id, fingerprint, total, peers } = this.#context
     const from = peers[source]
     const shift = SHIFTS[kind]
@@ -129,7 +129,7 @@ export class ThreadsLane implements Lane, Receipt {
 
   /** Describes the next message from a source if it is short and matches, and leaves it in its ring. */
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    if (source < 0 || anyPosted() || anyUnexpected()) return undefined
+    if (source < 0 || anyPosted() || anyUnexpectedFrom(this.#context.peers[source])) return undefined
     const header = inboxes[this.#context.peers[source]].watch(blocking ? POLLS : 0)
     if (header === NONE || words[header + Header.CONTEXT] !== this.#context.id) return undefined
     this.source = source

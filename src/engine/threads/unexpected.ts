@@ -9,7 +9,7 @@ import { Door } from './job-memory.ts'
 import { Link, MatchTable } from './match-table.ts'
 import type { Message } from './message.ts'
 import { NONE } from './ring.ts'
-import { myDoor, words } from './seat.ts'
+import { layout, myDoor, words } from './seat.ts'
 import { floodLimit } from './settings.ts'
 
 /** About what V8 spends on a kept message besides its data. */
@@ -23,18 +23,17 @@ interface Filed {
 }
 
 const table = new MatchTable<Filed>()
+/** By the sender's world rank. */
+const countsFrom = new Int32Array(layout.size)
 let heldBytes = 0
 let sweepAt = MIN_SWEEP_LINKS
 
 function account(message: Message, sign: 1 | -1): void {
+  countsFrom[message.from] += sign
   heldBytes += sign * (OVERHEAD_BYTES + (message.cell === NONE ? message.bytes : 0))
   if (message.fingerprint !== 0) early.messages += sign
   const flooded = heldBytes > FLOOD_LIMIT ? 1 : 0
   if (words[myDoor + Door.FLOODED] !== flooded) words[myDoor + Door.FLOODED] = flooded
-}
-
-export function anyUnexpected(): boolean {
-  return table.size > 0
 }
 
 /** Every message that its sender has not cancelled. Those of one context come in the order of their arrival. */
@@ -43,6 +42,10 @@ export function allUnexpected(): Message[] {
     .filter(({ source, tag }) => source === ANY_SOURCE && tag === ANY_TAG)
     .map(({ owner }) => owner.message)
     .filter(({ cell }) => cell === NONE || stateOf(cell) !== CANCELLED)
+}
+
+export function anyUnexpectedFrom(worldRank: number): boolean {
+  return countsFrom[worldRank] > 0
 }
 
 export function fileUnexpected(message: Message): void {

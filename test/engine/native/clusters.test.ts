@@ -22,7 +22,10 @@ describe.for(installations)('$name', (installation) => {
     expect(sortedLines(stdout)).toEqual(['C 1', python ? 'Python 2' : 'C 2', 'TypeScript 0'])
   })
 
-  test('a job spans two hosts', { timeout: 60_000 }, async (context) => {
+  // On a busy machine, MPICH 4.0 over TCP can wait in MPI_Finalize for a peer that has stopped serving it.
+  const retry = installation.name.startsWith('mpich-4.0') ? 2 : 0
+
+  test('a job spans two hosts', { timeout: 60_000, retry }, async (context) => {
     const hosts = await twoHosts(context)
     const program = project.program(`import { processorName, SUM } from 'tsmpi'
       const total = new Float64Array(300000)
