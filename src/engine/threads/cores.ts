@@ -14,7 +14,8 @@ const CONTESTED_POLLING_MS = CROWDED ? 0 : 0.03
 const CONTESTED_FOR_MS = 100
 /** A yield that takes longer than the first has let another thread run; than the second, for a time slice. */
 const SWITCH_MS = 0.0015
-const SLICE_MS = 1 + 0.02 * layout.size
+/** Among many ranks a yield is long even when all of them only poll, and parking would be slower still. */
+const SLICE_MS = 1 + layout.size ** 2 / 200
 const MOVE_INTERVAL_MS = 0.5
 
 let yields = 0
