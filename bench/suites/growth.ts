@@ -119,12 +119,8 @@ export default {
     // Caches hold the smaller case, so some loss is the hardware's. Quadratic growth would give 0.1.
     {
       label: 'Ten times the count, for each item',
-      where: ({ work }) => work !== 'receive' && work !== 'waitAny',
+      where: ({ work }) => work !== 'receive',
       floor: 0.3,
-    },
-    {
-      label: 'The same for waitAny, which looks through its whole array each time',
-      where: ({ work }) => work === 'waitAny',
     },
   ],
   rounds: 3,
