@@ -2,6 +2,7 @@ import { writeSync } from 'node:fs'
 import { inspect } from 'node:util'
 import { exitAtOnce } from '../../datatype/libc.ts'
 import type { Engine } from '../engine.ts'
+import { MAY_HANG_AT_END, meetBeforeEnd } from './last-meeting.ts'
 import { bind, byReference, MPI, unfreed } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 
@@ -17,9 +18,10 @@ export function abort(status: number): never {
   return exitAtOnce(status)
 }
 
-export function finalize(): void {
+export function finalize({ closed, hosts }: Engine): void {
   NativeOperation.withdrawReceives()
   for (const [handle, free] of unfreed) free(byReference(handle))
+  if (MAY_HANG_AT_END && closed && hosts?.some((host) => host !== 0)) meetBeforeEnd(hosts.length)
   mpiFinalize()
 }
 

@@ -51,7 +51,7 @@ class NativeEngine implements Engine {
   /** The library serves its peers while it finalizes. */
   finish(): void {
     wait({ poll: mayBlock })
-    finalize()
+    finalize(this)
   }
 }
 

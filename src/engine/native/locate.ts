@@ -19,6 +19,8 @@ export interface Library {
   readonly abi: AbiName
   /** Such as "Open MPI 5.0.8". */
   readonly version: string
+  /** All that the library says of itself. */
+  readonly banner: string
   /** The launchers that can start it. */
   readonly flavour: Flavour
   readonly handle: ReturnType<typeof koffi.load>
@@ -103,5 +105,5 @@ function load(path: string, reason: string): Library {
   if (abi === 'mpich' && !/MPICH|Intel|MVAPICH/.test(banner)) {
     throw refuse(`the binary interface of ${version || basename(path)} is unknown`)
   }
-  return { path, reason, abi, version, flavour: isOpenMpi ? 'openmpi' : 'hydra', handle, symbol }
+  return { path, reason, abi, version, banner, flavour: isOpenMpi ? 'openmpi' : 'hydra', handle, symbol }
 }

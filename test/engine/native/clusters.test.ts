@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { HOSTS, twoHosts } from '../../support/hosts.ts'
 import { installations } from '../../support/installations.ts'
-import { run, scratchProject, sortedLines } from '../../support/jobs.ts'
+import { CLI, run, scratchProject, sortedLines } from '../../support/jobs.ts'
 import { compileC, pythonOf } from '../../support/peers.ts'
 
 const project = scratchProject()
@@ -22,9 +22,6 @@ describe.for(installations)('$name', (installation) => {
     expect(sortedLines(stdout)).toEqual(['C 1', python ? 'Python 2' : 'C 2', 'TypeScript 0'])
   })
 
-  // MPICH 4.0 over TCP often hangs inside MPI_Finalize, so there the results are checked but not how the job ends.
-  const mayHangAtEnd = installation.name.startsWith('mpich-4.0')
-
   test('a job spans two hosts', { timeout: 60_000 }, async (context) => {
     const hosts = await twoHosts(context)
     const program = project.program(`import { processorName, SUM } from 'tsmpi'
@@ -36,19 +33,31 @@ describe.for(installations)('$name', (installation) => {
       const { from, data } = await request
       console.log([world.rank, processorName(), world.splitShared().size, from, data.at(-1)].join(' '))`)
     const where = HOSTS.map((host) => `${host}:2`).join()
+    // Only in a closed job can tsmpi keep MPICH 4.0 from hanging as it ends.
+    const closed = { TSMPI_MCA_native_closed: String(installation.name.startsWith('mpich-4.0')) }
     const args = ['-host', where, '-n', '4', node, program]
-    const { status, stdout, stderr } = await hosts.run(
-      installation,
-      mpirun,
-      args,
-      mayHangAtEnd ? { MPIEXEC_TIMEOUT: '10' } : {},
-    )
-    if (!mayHangAtEnd) expect(status, stderr).toBe(0)
-    expect(sortedLines(stdout).filter((line) => !line.startsWith('[mpiexec@'))).toEqual([
+    const { status, stdout, stderr } = await hosts.run(installation, mpirun, args, closed)
+    expect(status, stderr).toBe(0)
+    expect(sortedLines(stdout)).toEqual([
       '0 node1 2 node2 6',
       '1 node1 2 node2 6',
       '2 node2 2 node1 6',
       '3 node2 2 node1 6',
     ])
+  })
+
+  test('a job on two hosts ends, though a rank that was only sent to ends first', {
+    timeout: 60_000,
+  }, async (context) => {
+    const hosts = await twoHosts(context)
+    const program = project.program(`const word = new Int32Array(1)
+      if (world.rank === 1) world.recv(word, 0)
+      else {
+        world.send(word, 1)
+        setTimeout(() => {}, 300)
+      }`)
+    const args = [CLI, 'run', '--host', HOSTS.join(), '-n', '2', program]
+    const { status, stderr } = await hosts.run(installation, node, args)
+    expect(status, stderr).toBe(0)
   })
 })
