@@ -46,16 +46,13 @@ describe.for(installations)('$name', (installation) => {
     ])
   })
 
-  test('a job on two hosts ends, though a rank that was only sent to ends first', {
+  test('a job on two hosts ends, though one rank ends while the other still calls the library', {
     timeout: 60_000,
   }, async (context) => {
     const hosts = await twoHosts(context)
-    const program = project.program(`const word = new Int32Array(1)
-      if (world.rank === 1) world.recv(word, 0)
-      else {
-        world.send(word, 1)
-        setTimeout(() => {}, 300)
-      }`)
+    const program = project.program(
+      'for (const start = Date.now(); world.rank === 0 && Date.now() < start + 300; ) world.iprobe()',
+    )
     const args = [CLI, 'run', '--host', HOSTS.join(), '-n', '2', program]
     const { status, stderr } = await hosts.run(installation, node, args)
     expect(status, stderr).toBe(0)
