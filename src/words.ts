@@ -9,3 +9,8 @@ export function runsOf(ranks: readonly number[]): string[] {
   const ends = ranks.filter((rank, index) => ranks[index + 1] !== rank + 1)
   return starts.map((start, index) => (start === ends[index] ? `${start}` : `${start}-${ends[index]}`))
 }
+
+/** The first `most` items, and then how many are left out. */
+export function shortened(items: readonly string[], most: number, rest = 'more'): string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} ${rest}`] : [...items]
+}

@@ -4,7 +4,9 @@ import { expect, test } from 'vitest'
 
 const SOURCE = join(import.meta.dirname, '../src')
 const LAYERS =
-  'numbers.ts words.ts errors.ts mca datatype op engine coll values mpi tools check tune launch cli index.ts'.split(' ')
+  'group-by.ts numbers.ts words.ts errors.ts mca datatype op engine coll values mpi tools check tune launch cli index.ts'.split(
+    ' ',
+  )
 
 const layerOf = (file) => LAYERS.indexOf(file.split(sep)[0])
 const files = readdirSync(SOURCE, { recursive: true }).filter((file) => file.endsWith('.ts'))

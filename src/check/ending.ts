@@ -6,8 +6,7 @@ import { type ErrorCode, MpiError } from '../errors.ts'
 import { requests } from '../mpi/request.ts'
 import { openWindows } from '../mpi/window-sync.ts'
 import { world } from '../mpi/world.ts'
-import { counted } from '../words.ts'
-import { shortened } from './report.ts'
+import { counted, shortened } from '../words.ts'
 import { communicatorOf, envelopeOf, isInternal, mismatchAmong, strayMessages } from './strays.ts'
 
 export const checking: {

@@ -1,24 +1,9 @@
-import { ANY_SOURCE, ANY_TAG } from '../engine/engine.ts'
-import type { CallName, InterceptedCall } from '../tools/calls.ts'
+import type { InterceptedCall } from '../tools/calls.ts'
 import { intercept, originOf } from '../tools/intercept.ts'
+import { legsOf } from '../tools/legs.ts'
+import { Site } from '../tools/site.ts'
 import { tool } from '../tools/tool.ts'
 import { type Notice, textsOf, Word } from './notice.ts'
-import { Site } from './site.ts'
-
-type Addressing = [direction: 'to' | 'from', peer: number, tag: number]
-
-/** Which arguments of a call are its peer and its tag. */
-const ADDRESSING = new Map<string, Addressing>(
-  (
-    [
-      ['send ssend isend issend sendInit values.send values.isend', ['to', 1, 2]],
-      ['recv irecv recvInit', ['from', 1, 2]],
-      ['probe iprobe mprobe improbe values.recv values.irecv values.recvWithStatus', ['from', 0, 1]],
-      ['sendrecv', ['to', 1, 4]],
-      ['sendrecvReplace', ['to', 1, 3]],
-    ] satisfies [string, Addressing][]
-  ).flatMap(([names, addressing]) => names.split(' ').map((name): [string, Addressing] => [name, addressing])),
-)
 
 /** Keeps the notice up to date, at some cost to each call, and at much more `withSites`. */
 export function postCalls(notice: Notice, withSites: boolean | undefined): void {
@@ -27,16 +12,13 @@ export function postCalls(notice: Notice, withSites: boolean | undefined): void 
 
   function enter(call: InterceptedCall): void {
     const about = ('request' in call && originOf(call.request)) || call
-    const [direction = '', peer = 0, tag = 0] = ADDRESSING.get(about.name as CallName) ?? []
-    const args: unknown[] = about.args
+    const message = legsOf(about).find(({ tag }) => tag !== undefined)
     words[Word.CALL] = placeOf(about === call ? call.name : `${call.name} for ${about.name}`)
     words[Word.COMM] = placeOf(call.comm?.name ?? '')
     words[Word.SITE] = placeOf(withSites ? String(new Site(tool.entry)) : '')
-    words[Word.DIRECTION] = placeOf(direction)
-    if (direction) {
-      words[Word.PEER] = Number(args[peer] ?? ANY_SOURCE)
-      words[Word.TAG] = Number(args[tag] ?? (direction === 'to' ? 0 : ANY_TAG))
-    }
+    words[Word.DIRECTION] = placeOf(message?.direction ?? '')
+    words[Word.PEER] = Number(message?.peer)
+    words[Word.TAG] = Number(message?.tag)
     words[Word.OPEN]++
     words[Word.SERIAL]++
   }

@@ -1,6 +1,7 @@
 // Puts the ranks' testimonies into a few lines, however many ranks there are.
 import { ANY_SOURCE, ANY_TAG } from '../engine/engine.ts'
-import { runsOf } from '../words.ts'
+import { groupBy } from '../group-by.ts'
+import { runsOf, shortened } from '../words.ts'
 import type { Envelope, Testimony, Wait } from './testimony.ts'
 
 export interface Verdict {
@@ -12,19 +13,6 @@ const MOST_GROUPS = 12
 const MOST_NUMBERS = 8
 const MOST_DETAILS = 3
 const ACTIONS = { send: 'to send to', receive: 'to receive from', probe: 'for a message from', lock: 'for the lock on' }
-
-export function shortened(items: readonly string[], most: number, rest = 'more'): string[] {
-  return items.length > most ? [...items.slice(0, most), `and ${items.length - most} ${rest}`] : [...items]
-}
-
-export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return groups
-}
 
 /** Such as `ranks 0-3, 7`. */
 function nameRanks(ranks: readonly number[]): string {

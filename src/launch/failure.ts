@@ -1,9 +1,9 @@
 import { constants } from 'node:os'
 import { inspect, types } from 'node:util'
 import { runInNewContext } from 'node:vm'
-import { isInternalFrame } from '../check/site.ts'
 import { type ErrorCode, MpiError } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
+import { isInternalFrame } from '../tools/site.ts'
 
 /** The status for a wrong command line, setting or file. */
 export const USAGE_STATUS = 2

@@ -16,8 +16,6 @@ export interface SettingsOptions {
   readonly source?: string
   /** The environment that the ranks will have; by default, this process's. */
   readonly env?: Environment
-  /** Whether some ranks may not be tsmpi, so that Open MPI itself must read the `coll_tuned` settings. */
-  readonly open?: boolean
 }
 
 /** They travel in one environment variable, which Linux limits to 128 KiB. */
@@ -27,7 +25,7 @@ export const warnOnStderr: Warn = (message) => writeSync(2, `tsmpi: warning: ${m
 
 /** Gathers and checks the settings of a job that has yet to start. Every built-in setting must be declared. */
 export function resolveSettings(options: SettingsOptions): { settings: Settings; environment: Record<string, string> } {
-  const { mca = {}, tune = [], model, source = 'command line', env = process.env, open = false } = options
+  const { mca = {}, tune = [], model, source = 'command line', env = process.env } = options
   const strongest = givenBy(mca, source)
   if (tune.length > 0) strongest.set(tuneFiles.name, { text: tune.join(','), source })
   if (model !== undefined) strongest.set(modelFile.name, { text: model, source })
@@ -45,12 +43,12 @@ export function resolveSettings(options: SettingsOptions): { settings: Settings;
     throw new InputError(`the ${given.size} settings take more than the limit of ${MAX_SETTINGS_BYTES / 1024} KiB`)
   return {
     settings,
-    environment: { ...exports, ...passedOn(settings, open), [HANDED_DOWN]: json },
+    environment: { ...exports, ...passedOn(settings), [HANDED_DOWN]: json },
   }
 }
 
 /** The variables through which Open MPI gets the settings that are meant for it. */
-function passedOn(settings: Settings, open: boolean): Record<string, string> {
+function passedOn(settings: Settings): Record<string, string> {
   const variables: Record<string, string> = {}
   for (const [name, { text, source }] of settings.given) {
     if (source.startsWith('OMPI_MCA_')) continue
@@ -62,7 +60,7 @@ function passedOn(settings: Settings, open: boolean): Record<string, string> {
       const needed = name === 'coll' ? ['basic', 'inter', 'libnbc', 'self'] : []
       const included = new Set([...needed, ...foreign, ...names.filter((each) => SHARED_COMPONENTS.includes(each))])
       if (foreign.length > 0) variables[`OMPI_MCA_${name}`] = excluding ? `^${foreign}` : [...included].join()
-    } else if (isOpenMpiSetting(name) && (!setting || open || !/^(coll|op)_/.test(name))) {
+    } else if (isOpenMpiSetting(name) && (!setting || !/^(coll|op)_/.test(name))) {
       variables[`OMPI_MCA_${name}`] = setting && setting.type !== 'enum' ? String(settings.describe(name).value) : text
     }
   }
@@ -75,11 +73,11 @@ export function adoptSettings(): void {
   if (isSupervised() || jobSettings.given.size === 0) return
   const first = Number(env.OMPI_COMM_WORLD_RANK ?? env.PMI_RANK ?? env.SLURM_PROCID ?? 0) === 0
   jobSettings.guard(() => new Settings(() => jobSettings.given).check(false, first ? warnOnStderr : () => {}))
-  Object.assign(env, gather(env).exports, passedOn(jobSettings, false))
+  Object.assign(env, gather(env).exports, passedOn(jobSettings))
   process.on('exit', (status) => status === 0 && jobSettings.guard(settleSettings))
 }
 
 /** For the end of a rank's program: refuses settings of components and tools that were never registered. */
 export function settleSettings(): void {
-  jobSettings.check(true, () => {})
+  jobSettings.check(true)
 }

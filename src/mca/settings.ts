@@ -67,7 +67,7 @@ export class Settings {
   }
 
   /** Refuses every wrong name and value. Until `settled`, it lets pass what the program may yet register. */
-  check(settled: boolean, warn: Warn): void {
+  check(settled: boolean, warn: Warn = () => {}): void {
     for (const name of this.given.keys()) {
       try {
         this.#check(name, warn)

@@ -2,12 +2,13 @@
 import { current } from '../errors.ts'
 import { Communicator } from '../mpi/communicator.ts'
 import { engine, world } from '../mpi/world.ts'
+import type { Entry } from './site.ts'
 
 export const tool: {
   /** Whether the code that runs now is a tool's. */
   running: boolean
   /** The function through which the program's latest call came in. The frames beneath it are the program's. */
-  entry: ((...args: never[]) => unknown) | undefined
+  entry: Entry | undefined
 } = { running: false, entry: undefined }
 
 /** Runs a tool's hook, whose calls leave no mark on the program's. */

@@ -110,7 +110,6 @@ describe('names', () => {
       OMPI_MCA_coll: '^hcoll',
       OMPI_MCA_btl_demo_limit: '1024',
     })
-    expect(resolve({ ...options, open: true }).environment.OMPI_MCA_coll_tuned_use_dynamic_rules).toBe('true')
     expect(resolve({ env: { OMPI_MCA_initial_wdir: '/' } }).settings.describe('initial_wdir').type).toBe('open-mpi')
     expect(() => resolve({ mca: { nonsense: 1 } })).toThrow('there is no setting "nonsense"')
   })

@@ -51,9 +51,12 @@ export function outcomeOf(child: ChildProcess): Promise<Outcome> {
   })
 }
 
-/** `env` adds to this process's. */
+/** `env` adds to this process's. Open MPI gives ranks a terminal, on which they would print in colour. */
 export function start(command: string, args: string[], options: SpawnOptions = {}) {
-  return spawn(command, args, { ...options, env: { ...process.env, FORCE_COLOR: undefined, ...options.env } })
+  return spawn(command, args, {
+    ...options,
+    env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '1', ...options.env },
+  })
 }
 
 export function run(command: string, args: string[], { input, ...options }: SpawnOptions & { input?: string } = {}) {

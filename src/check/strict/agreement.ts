@@ -1,6 +1,5 @@
 // Before each collective, its ranks compare their calls. That also makes every blocking one wait for all ranks, as any
 // may do on a cluster.
-import { COLLECTIVES } from '../../coll/call.ts'
 import { hasRoot, isReduction } from '../../coll/call-for.ts'
 import { BYTES, ELEMENTS } from '../../datatype/element.ts'
 import type { Context } from '../../engine/engine.ts'
@@ -13,12 +12,12 @@ import { engine, world } from '../../mpi/world.ts'
 import { Op } from '../../op/op.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { intercept } from '../../tools/intercept.ts'
+import { Site } from '../../tools/site.ts'
 import { tool } from '../../tools/tool.ts'
 import { decode } from '../../values/decoder.ts'
 import { Arrival, complete } from '../../values/transport.ts'
-import { Site } from '../site.ts'
 import { forEachCommunicator, post, swapWithAll, take } from './channel.ts'
-import { invoked } from './invoked.ts'
+import { blockingCollective, invoked } from './invoked.ts'
 
 /** A call, as far as all its ranks must agree. Without `elements`, any will do. */
 interface Claim {
@@ -68,7 +67,7 @@ function describeOther({ name, args }: InterceptedCall): string | undefined {
   const given: unknown[] = args
   if (name in SHARED_ARGUMENTS) return `${name}(${SHARED_ARGUMENTS[name].map((at) => given[at]).join()})`
   if (name === 'configure') return `${name}(${Object.entries(Object(given[0])).sort().join('; ')})`
-  const collective = COLLECTIVES.find((each) => name === `values.${each}`)
+  const collective = name.startsWith('values.') && blockingCollective(name)
   if (!collective) return undefined
   const reduces = isReduction(collective)
   const details = [reduces && nameOp(given[1]), hasRoot(collective) && `root ${given[reduces ? 2 : 1] ?? 0}`]

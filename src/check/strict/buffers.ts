@@ -7,8 +7,10 @@ import type { MpiWindow } from '../../mpi/window.ts'
 import { engine } from '../../mpi/world.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { intercept } from '../../tools/intercept.ts'
+import { legsOf } from '../../tools/legs.ts'
+import { Site } from '../../tools/site.ts'
 import { tool } from '../../tools/tool.ts'
-import { Site } from '../site.ts'
+import { takeCompleted } from './completed.ts'
 import { checkUnheld, type Hold, hold, release } from './holds.ts'
 import { type Use, usesOf } from './uses.ts'
 
@@ -25,8 +27,6 @@ interface Holder {
 }
 
 const RECEIVES = /^(irecv|recvInit|message\.irecv)$/
-const COMPLETES_ONE = /^window\.(unlock|flush|flushLocal)$/
-const COMPLETES_ALL = /^window\.(fence|unlockAll|flushAll|flushLocalAll|complete|free)$/
 
 const holders = new WeakMap<MpiRequest<unknown>, Holder>()
 /** By target. */
@@ -58,23 +58,13 @@ function restart<T>(requests: unknown, start: () => T): T {
   }
 }
 
-function completeAccesses(window: MpiWindow, { name, args }: InterceptedCall): void {
-  const byTarget = accesses.get(window)
-  for (const target of COMPLETES_ONE.test(name)
-    ? [args[0]]
-    : COMPLETES_ALL.test(name)
-      ? (byTarget?.keys() ?? [])
-      : []) {
-    const holds = byTarget?.get(target) ?? []
-    byTarget?.delete(target)
-    release(holds)
-  }
+function accessesTo(window: MpiWindow): Map<unknown, Hold[]> {
+  return accesses.get(window) ?? (accesses.set(window, new Map()).get(window) as Map<unknown, Hold[]>)
 }
 
-function noteAccess(window: MpiWindow, { name, args }: InterceptedCall, holds: readonly Hold[]): void {
-  const target = args[name.endsWith('getAccumulate') ? 2 : 1]
-  const byTarget = accesses.get(window) ?? new Map<unknown, Hold[]>()
-  if (!byTarget.get(target)?.push(...holds)) accesses.set(window, byTarget.set(target, [...holds]))
+function noteAccess(byTarget: Map<unknown, Hold[]>, call: InterceptedCall, holds: readonly Hold[]): void {
+  const [{ peer }] = legsOf(call)
+  if (!byTarget.get(peer)?.push(...holds)) byTarget.set(peer, [...holds])
 }
 
 export function checkBuffers(): void {
@@ -82,8 +72,8 @@ export function checkBuffers(): void {
     start: (call, next) => restart([call.request], () => next(call)),
     startAll: (call, next) => restart(call.args[0], () => next(call)),
     any(call, next) {
-      const window = 'window' in call ? call.window : undefined
-      if (window) completeAccesses(window, call)
+      const byTarget = 'window' in call ? accessesTo(call.window) : undefined
+      if (byTarget) release(takeCompleted(call, byTarget).flat())
       const uses = usesOf(call)
       if (uses.length === 0) return next(call)
       const persistent = call.name.endsWith('Init')
@@ -91,11 +81,11 @@ export function checkBuffers(): void {
       const { entry } = tool
       const standIn = standInFor(call, uses)
       const result = next(standIn ? ({ ...call, args: [standIn.array, ...call.args.slice(1)] } as typeof call) : call)
-      if (!window && !(result instanceof MpiRequest)) return result
+      if (!byTarget && !(result instanceof MpiRequest)) return result
       const holder: Holder = { call: call.name, site: new Site(entry), uses, standIn, holds: [] }
       if (!persistent) begin(holder)
       if (result instanceof MpiRequest) holders.set(result, holder)
-      else if (window) noteAccess(window, call, holder.holds)
+      else if (byTarget) noteAccess(byTarget, call, holder.holds)
       return result
     },
     onComplete(request) {

@@ -1,7 +1,7 @@
 // Which accesses to one part of a window may not be made together (MPI 4.1, section 12.7).
 import type { Placed } from '../../datatype/shape.ts'
 import { MpiError } from '../../errors.ts'
-import type { Site } from '../site.ts'
+import type { Site } from '../../tools/site.ts'
 import { Places } from './places.ts'
 
 export interface Touch {

@@ -3,7 +3,6 @@
 //
 // Under shared locks, anything that a rank learns from another may order their accesses. So there, only those are
 // compared that ranks make after the same collective and before they could have learned anything.
-import { COLLECTIVES } from '../../coll/call.ts'
 import { kindOf, widthOf } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
 import { run } from '../../datatype/shape.ts'
@@ -11,17 +10,19 @@ import type { Context } from '../../engine/engine.ts'
 import { otherCollective } from '../../engine/faults.ts'
 import { type Access, WINDOW_PREFIX } from '../../engine/window.ts'
 import { current } from '../../errors.ts'
+import { groupBy } from '../../group-by.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import { MpiWindow } from '../../mpi/window.ts'
 import { engine, world } from '../../mpi/world.ts'
 import { NO_OP } from '../../op/op.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { intercept } from '../../tools/intercept.ts'
+import { Site } from '../../tools/site.ts'
 import { tool } from '../../tools/tool.ts'
-import { groupBy } from '../report.ts'
-import { Site } from '../site.ts'
 import { post, swapWithAll, take } from './channel.ts'
 import { Concurrent, type Touch } from './clashes.ts'
+import { takeCompleted } from './completed.ts'
+import { blockingCollective } from './invoked.ts'
 
 interface Logged extends Touch {
   readonly target: number
@@ -132,15 +133,15 @@ class Watch {
     const { target, offset, type, count, lock, requested } = access
     const width = this.#widthOf(target)
     const place = { offset: offset * width + (type?.placed.offset ?? 0), shape: type?.items(count) ?? run(bytes) }
-    const phase = lock && this.#phase
+    const site = new Site(tool.entry)
     const touch = {
       origin: this.comm.rank,
       call: current.call,
-      site: new Site(tool.entry),
+      site,
       place,
       effect,
       target,
-      phase,
+      phase: lock && this.#phase,
     }
     if (!lock) {
       this.#inEpoch.push(touch)
@@ -166,7 +167,7 @@ function learnFrom({ name, comm, args }: InterceptedCall): void {
   const exclusive = name === 'window.lock' && !Object(args[1]).shared
   if (!TEACHES_NOTHING.test(name) || exclusive || (fetching && /flush|unlock/.test(name))) lessons++
   fetching ||= name === 'window.get'
-  if (!COLLECTIVES.some((collective) => name === collective || name === `values.${collective}`)) return
+  if (!blockingCollective(name)) return
   fetching = [...watches.values()].some(({ incomplete }) => incomplete.size > 0)
   for (const watch of watches.values()) if (comm === world || comm === watch.comm) watch.beginPhase()
 }
@@ -180,8 +181,7 @@ function synchronize(window: MpiWindow, watch: Watch, call: InterceptedCall, mak
   if (method === 'fence') watch.beginPhase()
   if (method === 'complete') watch.complete(targets ?? [])
   if (method === 'wait' || (method === 'test' && result)) watch.endExposure(origins ?? [])
-  if (/^(unlock|flush|flushLocal)$/.test(method)) watch.incomplete.delete(call.args[0])
-  if (/^(unlock|flush|flushLocal)All$/.test(method)) watch.incomplete.clear()
+  takeCompleted(call, watch.incomplete)
   if (method === 'free' && watches.delete(window)) watch.free()
   return result
 }

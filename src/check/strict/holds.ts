@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib'
 import { copy, Region } from '../../datatype/region.ts'
 import { MpiError } from '../../errors.ts'
-import type { Site } from '../site.ts'
+import type { Site } from '../../tools/site.ts'
 import { Places } from './places.ts'
 import type { Use } from './uses.ts'
 

@@ -1,15 +1,16 @@
 // Knows where each request, matched message, communicator and window was made, until the program is done with it.
 import { PROC_NULL } from '../../engine/engine.ts'
 import { MpiError } from '../../errors.ts'
+import { groupBy } from '../../group-by.ts'
 import { Communicator } from '../../mpi/communicator.ts'
 import { MpiRequest } from '../../mpi/request.ts'
 import { MatchedMessage } from '../../mpi/transfers.ts'
 import { MpiWindow } from '../../mpi/window.ts'
 import { intercept } from '../../tools/intercept.ts'
+import { Site } from '../../tools/site.ts'
 import { tool } from '../../tools/tool.ts'
+import { shortened } from '../../words.ts'
 import { checking, MOST_NAMED, warn } from '../ending.ts'
-import { groupBy, shortened } from '../report.ts'
-import { Site } from '../site.ts'
 
 interface Birth {
   readonly call: string

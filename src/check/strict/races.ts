@@ -5,9 +5,9 @@ import type { Communicator } from '../../mpi/communicator.ts'
 import type { Status } from '../../mpi/transfers.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
 import { intercept } from '../../tools/intercept.ts'
+import { Site } from '../../tools/site.ts'
 import { tool } from '../../tools/tool.ts'
 import { warn } from '../ending.ts'
-import { Site } from '../site.ts'
 
 interface Receive {
   readonly call: string

@@ -5,6 +5,7 @@ import { PROC_NULL, ROOT } from '../../engine/engine.ts'
 import type { Partition } from '../../engine/library.ts'
 import { sum } from '../../numbers.ts'
 import type { InterceptedCall } from '../../tools/calls.ts'
+import { legsOf } from '../../tools/legs.ts'
 import { invoked } from './invoked.ts'
 
 export interface Use {
@@ -12,22 +13,6 @@ export interface Use {
   readonly place: Placed
   readonly written: boolean
 }
-
-/** By their places among the arguments: a buffer, and the peer that can make it unused. */
-type Role = [buffer: number, how: 'read' | 'written', peer?: number]
-
-// biome-ignore format: a table
-const ROLES = new Map(([
-  ['send ssend isend issend sendInit', [0, 'read', 1]],
-  ['window.put window.rput window.accumulate window.raccumulate', [0, 'read', 1]],
-  ['recv irecv recvInit window.get window.rget', [0, 'written', 1]],
-  ['message.recv message.irecv', [0, 'written']],
-  ['sendrecv', [0, 'read', 1], [2, 'written', 3]],
-  ['sendrecvReplace', [0, 'read', 1], [0, 'written', 2]],
-  ['window.getAccumulate window.rgetAccumulate', [0, 'read', 2], [1, 'written', 2]],
-  ['reduceLocal unpack', [0, 'read'], [1, 'written']],
-  ['pack', [0, 'read']],
-] satisfies [string, ...Role[]][]).flatMap(([names, ...roles]) => names.split(' ').map((name): [string, Role[]] => [name, roles])))
 
 function useOf(region: Region, written: boolean): Use[] {
   return region.bytes === 0 ? [] : [{ region, place: placeOf(region), written }]
@@ -57,8 +42,7 @@ export function usesOf(call: InterceptedCall): Use[] {
     const broadcasts = collective === 'bcast' && root === (call.comm?.isInter ? ROOT : call.comm?.rank)
     return [...usesOfBlocks(send, sendBlocks, false), ...usesOfBlocks(recv, recvBlocks, !broadcasts)]
   }
-  const args: unknown[] = call.args
-  return (ROLES.get(call.name) ?? []).flatMap(([buffer, how, peer]) =>
-    peer !== undefined && args[peer] === PROC_NULL ? [] : useOf(regionOf(args[buffer]), how === 'written'),
-  )
+  return legsOf(call)
+    .filter(({ data, peer }) => typeof data === 'object' && peer !== PROC_NULL)
+    .flatMap(({ data, direction }) => useOf(regionOf(data), direction === 'from'))
 }

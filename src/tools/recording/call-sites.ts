@@ -1,20 +1,17 @@
 // Reading the stack costs microseconds, which a tight loop would feel. So each call is first told by what is cheap: its
 // name, its numbers and sizes, and the site of the call before it. Once the stack has given the same site for such a
 // call many times running, it is only sampled; and if it ever gives another, it is always read.
-import { findSourceMap } from 'node:module'
-import { fileURLToPath } from 'node:url'
+
 import type { InterceptedCall } from '../calls.ts'
+import { Site } from '../site.ts'
 import { tool } from '../tool.ts'
-import { MAX_SITES, Site } from './format.ts'
+import { MAX_SITES, Tally } from './format.ts'
 import type { Journal } from './journal.ts'
 
 const TRUSTED_AFTER = 128
 /** The calls between two samples are at most this share of those before. */
 const GAP = 1 / 20
 const GUESSES_PER_SITE = 512
-/** A function such as `waitAll` has one frame of ours. */
-const FRAMES_READ = 2
-const OWN_FOLDER = import.meta.dirname
 
 export interface CallSite {
   readonly index: number
@@ -24,29 +21,6 @@ export interface CallSite {
   readonly word: number
   /** For each kind of call that has followed it. The stack is read again when `seen` reaches `sampleAt`. */
   readonly next: Map<number, { site: CallSite; seen: number; sampleAt: number }>
-}
-
-function pathOf(file: string): string {
-  return file.startsWith('file:') ? fileURLToPath(file) : file
-}
-
-/** The frames of the code that made the current call. */
-function programFrames(): NodeJS.CallSite[] {
-  const { prepareStackTrace, stackTraceLimit } = Error
-  Error.prepareStackTrace = (_, frames) => frames
-  Error.stackTraceLimit = FRAMES_READ
-  const holder = { stack: [] }
-  Error.captureStackTrace(holder, tool.entry)
-  const frames = holder.stack
-  Error.prepareStackTrace = prepareStackTrace
-  Error.stackTraceLimit = stackTraceLimit
-  return frames
-}
-
-function sourcePlace(file: string, line: number, column: number): string {
-  const entry = findSourceMap(file)?.findEntry(line - 1, column - 1)
-  if (entry === undefined || !('originalSource' in entry)) return `${pathOf(file)}:${line}:${column}`
-  return `${pathOf(entry.originalSource)}:${entry.originalLine + 1}:${entry.originalColumn + 1}`
 }
 
 export class CallSites {
@@ -66,7 +40,7 @@ export class CallSites {
     if (!this.#byPlace.has(key)) {
       if (index >= MAX_SITES - 1 && call !== 'other') return this.at('other', '')
       this.#journal.note({ site: { call, place } })
-      const word = this.#journal.layout.sites + index * Site.WORDS
+      const word = this.#journal.layout.sites + index * Tally.WORDS
       this.#byPlace.set(key, { index, call, place, word, next: new Map() })
     }
     return this.#byPlace.get(key) as CallSite
@@ -78,7 +52,7 @@ export class CallSites {
     const kind = this.#kindOf(call)
     const guess = guesses?.get(kind)
     if (guess !== undefined && ++guess.seen < guess.sampleAt) {
-      this.#journal.words[guess.site.word + Site.INFERRED]++
+      this.#journal.words[guess.site.word + Tally.INFERRED]++
       this.#previous = guess.site
       return guess.site
     }
@@ -102,15 +76,9 @@ export class CallSites {
   }
 
   #read(call: string): CallSite {
-    for (const frame of programFrames()) {
-      const file = frame.getFileName()
-      if (!file || file.startsWith(OWN_FOLDER) || file.startsWith('node:')) continue
-      const [line, column] = [frame.getLineNumber() ?? 0, frame.getColumnNumber() ?? 0]
-      const key = `${call} ${line} ${column} ${file}`
-      const site = this.#byFrame.get(key) ?? this.at(call, sourcePlace(file, line, column))
-      this.#byFrame.set(key, site)
-      return site
-    }
-    return this.at(call, '')
+    const key = `${call} ${Site.keyOf(tool.entry)}`
+    const site = this.#byFrame.get(key) ?? this.at(call, new Site(tool.entry).place)
+    this.#byFrame.set(key, site)
+    return site
   }
 }

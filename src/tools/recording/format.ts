@@ -33,7 +33,8 @@ export const Head = {
   WORDS: 10,
 } as const
 
-export const Site = { CALLS: 0, INFERRED: 1, TIME: 2, WAITING: 3, SENT: 4, RECEIVED: 5, WORDS: 6 } as const
+/** What the calls from one site add up to. */
+export const Tally = { CALLS: 0, INFERRED: 1, TIME: 2, WAITING: 3, SENT: 4, RECEIVED: 5, WORDS: 6 } as const
 
 /** Bytes between this rank and each rank of `world`. */
 export const Peer = { PUSHED: 0, PULLED: 1, COLLECTED: 2, WORDS: 3 } as const
@@ -43,7 +44,7 @@ export const MAX_SITES = 4096
 
 /** The word at which each part starts. */
 export function layoutOf(size: number, events: number): Record<'sites' | 'peers' | 'ring' | 'words', number> {
-  const peers = Head.WORDS + MAX_SITES * Site.WORDS
+  const peers = Head.WORDS + MAX_SITES * Tally.WORDS
   const ring = peers + size * Peer.WORDS
   return { sites: Head.WORDS, peers, ring, words: ring + events * Event.WORDS }
 }

@@ -1,5 +1,6 @@
 // Sums the ranks' recordings. Times are in seconds.
-import { Event, Peer, Site } from './format.ts'
+import { groupBy } from '../../group-by.ts'
+import { Event, Peer, Tally } from './format.ts'
 import type { Recording } from './read.ts'
 
 export interface Costs {
@@ -51,16 +52,16 @@ function sum(all: readonly Costs[]): Costs {
 }
 
 function costsAt({ words, layout, unfinished }: Recording, site: number): Costs {
-  const field = (offset: number): number => words[layout.sites + site * Site.WORDS + offset]
+  const field = (offset: number): number => words[layout.sites + site * Tally.WORDS + offset]
   const stuck = unfinished?.[Event.SITE] === site ? unfinished : undefined
   const stuckFor = stuck?.[Event.WAITING] ?? 0
   return {
-    calls: field(Site.CALLS) + (stuck ? 1 : 0),
-    inferred: field(Site.INFERRED),
-    time: (field(Site.TIME) + stuckFor) / 1000,
-    waiting: (field(Site.WAITING) + stuckFor) / 1000,
-    sent: field(Site.SENT),
-    received: field(Site.RECEIVED),
+    calls: field(Tally.CALLS) + (stuck ? 1 : 0),
+    inferred: field(Tally.INFERRED),
+    time: (field(Tally.TIME) + stuckFor) / 1000,
+    waiting: (field(Tally.WAITING) + stuckFor) / 1000,
+    sent: field(Tally.SENT),
+    received: field(Tally.RECEIVED),
   }
 }
 
@@ -77,20 +78,18 @@ function flowsOf(recordings: readonly Recording[], outgoing: number | undefined,
 }
 
 export function profileOf(recordings: readonly Recording[]): Profile {
-  const sites = new Map<string, Pick<SiteProfile, 'call' | 'place' | 'byRank'>>()
+  const visits = recordings.map((recording) =>
+    recording.sites
+      .map((site, index) => ({ ...site, costs: { rank: recording.rank, ...costsAt(recording, index) } }))
+      .filter(({ costs }) => costs.calls > 0),
+  )
+  const sites = [...groupBy(visits.flat(), ({ call, place }) => `${call} ${place}`).values()].map((alike) => {
+    const byRank = alike.map(({ costs }) => costs)
+    return { call: alike[0].call, place: alike[0].place, byRank, ...sum(byRank) }
+  })
   const ranks = recordings.map((recording): RankProfile => {
     const { rank, end } = recording
-    const visited = recording.sites.map((site, index) => {
-      const costs = { rank, ...costsAt(recording, index) }
-      const key = `${site.call} ${site.place}`
-      if (costs.calls > 0)
-        sites
-          .set(key, sites.get(key) ?? { ...site, byRank: [] })
-          .get(key)
-          ?.byRank.push(costs)
-      return costs
-    })
-    const total = sum(visited)
+    const total = sum(visits[rank].map(({ costs }) => costs))
     const stuck = recording.unfinished && recording.sites[recording.unfinished[Event.SITE]]
     return {
       rank,
@@ -104,7 +103,7 @@ export function profileOf(recordings: readonly Recording[]): Profile {
   return {
     elapsed: Math.max(...recordings.map(({ end }) => end)) / 1000,
     ranks,
-    sites: [...sites.values()].map((site) => ({ ...site, ...sum(site.byRank) })).sort((a, b) => b.time - a.time),
+    sites: sites.sort((a, b) => b.time - a.time),
     imbalance: { rank: busiest.rank, excess: busiest.computing / mean - 1 },
     traffic: {
       direct: flowsOf(recordings, Peer.PUSHED, Peer.PULLED),

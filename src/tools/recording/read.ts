@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { isAbsolute, relative } from 'node:path'
 import { Event, filesOf, Head, IDLE, layoutOf, type Note } from './format.ts'
 
 /** What one rank recorded. */
@@ -21,11 +20,6 @@ function readNotes(path: string): Note[] {
   return lines.map((line) => JSON.parse(line))
 }
 
-function shortened(place: string): string {
-  const near = isAbsolute(place) ? relative('.', place) : place
-  return near.length < place.length ? near : place
-}
-
 /** One for each rank, or none if the job ended before all had started. `endedAt` is from `Date.now()`. */
 export function readRecordings(folder: string, endedAt: number): Recording[] {
   const recordings: Recording[] = []
@@ -43,7 +37,7 @@ export function readRecordings(folder: string, endedAt: number): Recording[] {
       rank,
       words,
       layout,
-      sites: notes.flatMap((note) => ('site' in note ? { ...note.site, place: shortened(note.site.place) } : [])),
+      sites: notes.flatMap((note) => ('site' in note ? note.site : [])),
       labels: notes.flatMap((note) => ('label' in note ? note.label : [])),
       end,
       unfinished: words[Event.SITE] === IDLE ? undefined : words.subarray(0, Event.WORDS),

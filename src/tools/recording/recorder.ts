@@ -8,7 +8,7 @@ import type { InterceptedCall } from '../calls.ts'
 import { originOf } from '../intercept.ts'
 import type { PiggybackMessage } from '../piggyback/riders.ts'
 import { type CallSite, CallSites } from './call-sites.ts'
-import { ARRIVAL, Event, IDLE, Peer, Site } from './format.ts'
+import { ARRIVAL, Event, IDLE, Peer, Tally } from './format.ts'
 import type { Journal } from './journal.ts'
 import { shareOf, volumeOfAccess, volumeOfCollective, type WindowCall } from './volumes.ts'
 
@@ -71,11 +71,11 @@ export class Recorder {
     const time = end - words[Event.START]
     const waiting = this.#waitingOf(site, time)
     this.#site = undefined
-    words[site.word + Site.CALLS]++
-    words[site.word + Site.TIME] += time
-    words[site.word + Site.WAITING] += waiting
-    words[site.word + Site.SENT] += words[Event.SENT]
-    words[site.word + Site.RECEIVED] += words[Event.RECEIVED]
+    words[site.word + Tally.CALLS]++
+    words[site.word + Tally.TIME] += time
+    words[site.word + Tally.WAITING] += waiting
+    words[site.word + Tally.SENT] += words[Event.SENT]
+    words[site.word + Tally.RECEIVED] += words[Event.RECEIVED]
     if (this.#journal.tracing) {
       words[Event.END] = end
       words[Event.WAITING] = waiting

@@ -3,6 +3,7 @@ import type { Call } from '../../coll/call.ts'
 import { Layout } from '../../datatype/layout.ts'
 import { NO_OP } from '../../op/op.ts'
 import type { InterceptedCall } from '../calls.ts'
+import { legsOf } from '../legs.ts'
 
 export type WindowCall = Extract<InterceptedCall, { window: unknown }>
 
@@ -11,37 +12,18 @@ interface Volume {
   readonly received: number
 }
 
-/** For each access to a window, the arguments that are its target, what goes there, and what comes back. */
-const ACCESSES: Record<string, { target: number; sent?: number; received?: number } | undefined> = {
-  'window.put': { target: 1, sent: 0 },
-  'window.rput': { target: 1, sent: 0 },
-  'window.accumulate': { target: 1, sent: 0 },
-  'window.raccumulate': { target: 1, sent: 0 },
-  'window.get': { target: 1, received: 0 },
-  'window.rget': { target: 1, received: 0 },
-  'window.getAccumulate': { target: 2, sent: 0, received: 1 },
-  'window.rgetAccumulate': { target: 2, sent: 0, received: 1 },
-  'window.fetchAndOp': { target: 1, sent: 0, received: 0 },
-  'window.compareAndSwap': { target: 2, sent: 1, received: 0 },
-}
-
-/** The target is a rank in `world`. */
+/** Undefined for a call that is no access. The target is a rank in `world`. */
 export function volumeOfAccess(call: WindowCall): (Volume & { target: number }) | undefined {
-  const { name, window } = call
-  const args: readonly unknown[] = call.args
-  const access = ACCESSES[name]
-  const target = access && window.context.members[args[access.target] as number]
-  if (access === undefined || target === undefined) return undefined
-  const bytesOf = (at: number | undefined): number => {
-    if (at === undefined) return 0
-    const data = args[at]
-    return data instanceof Layout
-      ? data.bytes
-      : ArrayBuffer.isView(data)
-        ? data.byteLength
-        : window.array.BYTES_PER_ELEMENT
-  }
-  return { target, sent: args.includes(NO_OP) ? 0 : bytesOf(access.sent), received: bytesOf(access.received) }
+  const { context, array } = call.window
+  const legs = legsOf(call)
+  const target = context.members[legs[0]?.peer as number]
+  if (target === undefined) return undefined
+  const [sent, received] = ['to', 'from'].map((way) => {
+    const data = legs.find(({ direction }) => direction === way)?.data
+    if (data instanceof Layout) return data.bytes
+    return ArrayBuffer.isView(data) ? data.byteLength : data === undefined ? 0 : array.BYTES_PER_ELEMENT
+  })
+  return { target, sent: (call.args as unknown[]).includes(NO_OP) ? 0 : sent, received }
 }
 
 /** The sizes of this rank's buffers. */
