@@ -1,13 +1,14 @@
 import { callError } from '../errors.ts'
 import { jobSettings } from '../mca/settings.ts'
 import { type OpPair, opFramework, type Reduce } from './component.ts'
+import { cuda } from './components/cuda/index.ts'
 import { opencl } from './components/opencl/index.ts'
 import { simd } from './components/simd/index.ts'
 import { ELEMENTWISE_OPS, MAXLOC, MINLOC } from './op.ts'
 import { rehearsal } from './timing.ts'
 import { note, verbosity } from './verbose.ts'
 
-for (const component of [simd, opencl]) opFramework.register(component)
+for (const component of [simd, opencl, cuda]) opFramework.register(component)
 
 /** Components speed up arithmetic that they know: not a user's function, nor a window's plain store. */
 const OFFERED = [...ELEMENTWISE_OPS, MINLOC, MAXLOC]

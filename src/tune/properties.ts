@@ -6,7 +6,7 @@ import { jobSettings } from '../mca/settings.ts'
 import type { Communicator } from '../mpi/communicator.ts'
 import { processorName } from '../mpi/world.ts'
 import { sum } from '../numbers.ts'
-import { openClDevices } from '../op/components/opencl/index.ts'
+import { acceleratorNames } from '../op/accelerators.ts'
 
 /** One host of the job. */
 export interface HostProperties {
@@ -15,7 +15,7 @@ export interface HostProperties {
   readonly ranks: readonly number[]
   /** The cores that those ranks may use. */
   readonly cores: number
-  /** The names of its OpenCL devices. */
+  /** The names of its CUDA and OpenCL devices. */
   readonly accelerators: readonly string[]
 }
 
@@ -55,7 +55,7 @@ export function coresOf(host: Communicator): number {
 export function propertiesOf(comm: Communicator, host: Communicator): Properties {
   const ranks = host.values.allgather(comm.rank)
   const cores = coresOf(host)
-  const own = host.rank === 0 ? [{ name: processorName(), ranks, cores, accelerators: openClDevices() }] : []
+  const own = host.rank === 0 ? [{ name: processorName(), ranks, cores, accelerators: acceleratorNames() }] : []
   const hosts = comm.values.allgather(own).flat()
   const { name, library, sharesMemory } = comm.context.engine
   const { component, relays } = comm.explain('bcast', new Uint8Array(1 << 20))

@@ -64,7 +64,7 @@ test.for(installations.filter(({ family }) => family === 'openmpi'))('under $nam
 })
 
 test('info shows the effect of settings on components and stacks', async () => {
-  const flags = ['-mca', 'coll', '^sm', '-mca', 'op', '^opencl', '-mca', 'op_simd_min_bytes', '7k']
+  const flags = ['-mca', 'coll', '^sm', '-mca', 'op', '^cuda,opencl', '-mca', 'op_simd_min_bytes', '7k']
   const { engines, components, operations, settings } = JSON.parse((await tsmpi(['info', '--json', ...flags])).stdout)
   expect(engines.threads.available).toBe(true)
   expect(components.coll.filter(({ permitted }) => !permitted).map(({ name }) => name)).toEqual(['sm'])

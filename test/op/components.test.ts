@@ -1,15 +1,19 @@
 import { beforeAll, describe, expect, test } from 'vitest'
-import { openClDevices } from '../../src/op/components/opencl/index.ts'
+import { cuda } from '../../src/op/components/cuda/index.ts'
+import { opencl } from '../../src/op/components/opencl/index.ts'
+import { DEVICE_CHUNK_BYTES } from '../../src/op/device.ts'
 import { load } from './load.ts'
 import { ARRAYS, assertSame, awkward, checkPair, expected, PAIRS } from './oracle.ts'
 
 const SETTINGS = {
-  base: { op: '^simd,opencl' },
+  base: { op: '^simd,opencl,cuda' },
   simd: { op: 'simd', op_simd_min_bytes: 0 },
   opencl: { op: 'opencl', op_opencl_min_bytes: 0 },
+  cuda: { op: 'cuda', op_cuda_min_bytes: 0 },
 }
+const ACCELERATORS = { opencl, cuda }
 
-/** A driver compiles each kernel for about half a second, so by default a sample has every operation and type. */
+/** PoCL compiles each kernel for about half a second, so by default a sample has every operation and type. */
 const OPENCL_PAIRS = process.env.TSMPI_TEST_ALL
   ? PAIRS
   : 'SUM:int8 PROD:uint16 PROD:int64 MIN:uint32 MAX:uint64 LAND:int16 LOR:int64 LXOR:uint8 BAND:int32 BOR:int8 BXOR:uint64 MIN:float32 MAX:float64 PROD:float32'
@@ -17,7 +21,7 @@ const OPENCL_PAIRS = process.env.TSMPI_TEST_ALL
       .map((pair) => pair.split(':'))
 
 for (const [name, settings] of Object.entries(SETTINGS)) {
-  describe.skipIf(name === 'opencl' && openClDevices().length === 0)(name, () => {
+  describe.skipIf(ACCELERATORS[name]?.deviceNames().length === 0)(name, () => {
     let library: Awaited<ReturnType<typeof load>>
     beforeAll(async () => {
       library = await load({ ...settings, op_base_verbose: 1 })
@@ -42,13 +46,14 @@ for (const [name, settings] of Object.entries(SETTINGS)) {
         library.reduceLocal(new Uint8Array(count).fill(5), bytes, library.SUM)
         expect([...new Set(bytes)]).toEqual([2])
       }
+      expect(library.lines.join()).not.toContain('set aside')
     })
 
     test('reaches raw and unaligned memory, over many chunks, with the result on either side', {
       timeout: 60_000,
     }, () => {
       const { Region, copy, reducerFor, PROD } = library
-      const count = name === 'opencl' ? 1_100_003 : 50_003
+      const count = (name in ACCELERATORS ? DEVICE_CHUNK_BYTES / 4 : 0) + 50_003
       const [left, right] = [1, 2].map((seed) => awkward('float32', count, seed, seed * 977))
       const wanted = expected('PROD', 'float32', left, right)
       const bytes = left.byteLength
@@ -76,6 +81,7 @@ for (const [name, settings] of Object.entries(SETTINGS)) {
           assertSame(result, wanted, `${leftForm} ${rightForm} into ${target}:`)
         }
       }
+      expect(library.lines.join()).not.toContain('set aside')
     })
   })
 }

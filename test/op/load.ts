@@ -15,6 +15,9 @@ export async function load(settings = {}) {
     ...(await import('../../src/op/reduce-local.ts')),
     ...(await import('../../src/op/registry.ts')),
     ...(await import('../../src/op/offload.ts')),
+    ...(await import('../../src/op/driver-lock.ts')),
     ...(await import('../../src/datatype/region.ts')),
+    ...(await import('../../src/datatype/datatype.ts')),
+    ...(await import('../../src/datatype/view.ts')),
   }
 }

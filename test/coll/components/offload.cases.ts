@@ -1,10 +1,16 @@
-// Ranks 1 and 3 have OpenCL, where the machine has it. A component beneath it stands for a slow host.
+// Ranks 1 and 3 have an accelerator, where the machine has one. A component beneath it stands for a slow host.
 import assert from 'node:assert/strict'
 import { IN_PLACE, MAX, measureOffload, Op, registerOpComponent, SUM, world } from 'tsmpi'
 
 const { rank, size } = world
 export const ranks = [3, 5]
-export const mca = { op_opencl_ranks: '1,3', op_opencl_min_bytes: 0, coll_offload_min_bytes: '4k' }
+export const mca = {
+  op_opencl_ranks: '1,3',
+  op_opencl_min_bytes: 0,
+  op_cuda_ranks: '1,3',
+  op_cuda_min_bytes: 0,
+  coll_offload_min_bytes: '4k',
+}
 
 const LENGTH = 10_007
 const mine = Int32Array.from({ length: LENGTH }, (_, i) => i * (rank + 1))
@@ -89,7 +95,7 @@ export const cases = {
     }
   },
 
-  'measuring finds the ranks that have OpenCL'() {
+  'measuring finds the ranks that have an accelerator'() {
     const comm = world.dup()
     // Only the host's arithmetic moves this clock.
     performance.now = () => hostMilliseconds

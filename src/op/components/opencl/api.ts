@@ -1,5 +1,5 @@
 // The part of OpenCL 1.2 that the component calls. Names and numbers are those of Khronos's cl.h.
-import koffi from 'koffi'
+import { bindCalls, type Calls, checkStatus, type Handle, loadDriver, mapCalls } from '../../driver.ts'
 
 export const CL = {
   DEVICE_TYPE_CPU: 1 << 1,
@@ -13,18 +13,22 @@ export const CL = {
   FP_INF_NAN: 1 << 1,
   FP_ROUND_TO_NEAREST: 1 << 2,
   MEM_READ_WRITE: 1 << 0,
+  MEM_ALLOC_HOST_PTR: 1 << 4,
+  MAP_READ: 1 << 0,
+  MAP_WRITE: 1 << 1,
+  FALSE: 0,
   TRUE: 1,
 } as const
 
-/** These give a status. Handles travel as `uint64_t`. */
+/** These give a status. */
 const CALLS = {
   GetPlatformIDs: 'uint32_t, void *, void *',
   GetDeviceIDs: 'uint64_t, uint64_t, uint32_t, void *, void *',
   GetDeviceInfo: 'uint64_t, uint32_t, size_t, void *, void *',
   BuildProgram: 'uint64_t, uint32_t, void *, const char *, void *, void *',
   SetKernelArg: 'uint64_t, uint32_t, size_t, void *',
-  EnqueueWriteBuffer: 'uint64_t, uint64_t, uint32_t, size_t, size_t, void *, uint32_t, void *, void *',
-  EnqueueReadBuffer: 'uint64_t, uint64_t, uint32_t, size_t, size_t, void *, uint32_t, void *, void *',
+  EnqueueWriteBuffer: 'uint64_t, uint64_t, uint32_t, size_t, size_t, uintptr_t, uint32_t, void *, void *',
+  EnqueueReadBuffer: 'uint64_t, uint64_t, uint32_t, size_t, size_t, uintptr_t, uint32_t, void *, void *',
   EnqueueNDRangeKernel: 'uint64_t, uint64_t, uint32_t, void *, void *, void *, uint32_t, void *, void *',
   Finish: 'uint64_t',
 }
@@ -34,34 +38,23 @@ const CONSTRUCTORS = {
   CreateContext: 'void *, uint32_t, void *, void *, void *',
   CreateCommandQueue: 'uint64_t, uint64_t, uint64_t',
   CreateBuffer: 'uint64_t, uint64_t, size_t, void *',
+  EnqueueMapBuffer: 'uint64_t, uint64_t, uint32_t, uint64_t, size_t, size_t, uint32_t, void *, void *',
   CreateProgramWithSource: 'uint64_t, uint32_t, const char **, void *',
   CreateKernel: 'uint64_t, const char *',
 }
 
-export type Handle = bigint
-
-/** Each function throws where OpenCL would give a status other than success. */
-export type OpenCl = Record<keyof typeof CALLS, (...args: unknown[]) => void> &
-  Record<keyof typeof CONSTRUCTORS, (...args: unknown[]) => Handle>
+export type OpenCl = Calls<typeof CALLS> & Calls<typeof CONSTRUCTORS, Handle>
 
 export function loadOpenCl(path: string): OpenCl {
-  const library = koffi.load(path)
-  const api: Record<string, (...args: unknown[]) => unknown> = {}
-  const check = (name: string, status: number): void => {
-    if (status !== 0) throw new Error(`cl${name} gave status ${status}`)
-  }
-  for (const [name, parameters] of Object.entries(CALLS)) {
-    const call = library.func(`int cl${name}(${parameters})`)
-    api[name] = (...args) => check(name, call(...args))
-  }
-  for (const [name, parameters] of Object.entries(CONSTRUCTORS)) {
+  const library = loadDriver(path)
+  const constructors = mapCalls(CONSTRUCTORS, (parameters, name) => {
     const call = library.func(`uint64_t cl${name}(${parameters}, void *)`)
-    api[name] = (...args) => {
+    return (...args): Handle => {
       const status = new Int32Array(1)
       const handle = call(...args, status)
-      check(name, status[0])
+      checkStatus(`cl${name}`, status[0])
       return BigInt(handle)
     }
-  }
-  return api as OpenCl
+  })
+  return { ...bindCalls(library, 'cl', CALLS), ...constructors }
 }
