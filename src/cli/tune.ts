@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Collective } from '../coll/call.ts'
 import { openMpiName } from '../coll/rules/rules.ts'
+import { engineOf } from '../launch/plan.ts'
 import { InputError, quote } from '../mca/input.ts'
 import { warnOnStderr } from '../mca/job.ts'
 import { nearest } from '../mca/nearest.ts'
@@ -37,11 +38,11 @@ function parseCollectives(list: string): Collective[] {
 }
 
 async function tuneWithProgress(flags: TuneFlags): Promise<Tuned> {
-  const native = flags.host || flags.hostfile || flags.rules
-  const engine = flags.engine ?? (native ? 'native' : 'threads')
+  const options = jobOptionsOf(flags)
+  const engine = flags.rules ? (flags.engine ?? 'native') : engineOf(options)
   if (flags.rules && engine === 'threads')
     throw new InputError("--rules measures Open MPI's own algorithms, so it needs the native engine.")
-  const open = laboratories({ ...jobOptionsOf(flags), engine, mca: { ...flags.mca, ...UNTUNED } })
+  const open = laboratories({ ...options, engine, mca: { ...flags.mca, ...UNTUNED } })
 
   const { SingleBar } = (await import('cli-progress')).default
   const format = 'tuning {bar} {percentage}% {activity}'

@@ -65,7 +65,7 @@ export function thrownFailure(rank: number | undefined, error: unknown): Failure
       : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
   const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
   if (/Top-level await .* "cjs"/.test(thrown.message)) {
-    const advice = 'Add "type": "module" to package.json, or end the name of the file in .mts.'
+    const advice = 'CommonJS cannot require it. Add "type": "module" to package.json.'
     return { status: 1, rank, message: `${message}\n${advice}`, thrown }
   }
   if (error instanceof InputError) return { status: USAGE_STATUS, message, thrown }

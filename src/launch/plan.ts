@@ -1,17 +1,19 @@
-import { statSync } from 'node:fs'
+import { realpathSync, statSync } from 'node:fs'
 import { isAbsolute, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { describeValue } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
+import type { SettingsOptions } from '../mca/job.ts'
 import type { JobOptions } from './options.ts'
-import type { JobSpec } from './protocol.ts'
-import { settingsEnvironment } from './settings.ts'
+import { type JobSpec, loading } from './protocol.ts'
 
 /** A job that has been checked, and can be started any number of times. */
 export interface JobPlan {
   readonly spec: JobSpec
   readonly env: NodeJS.ProcessEnv
 }
+
+const OPTIONS = 'ranks engine mca tune model env args tools check host hostfile oversubscribe signal'.split(' ')
 
 function existingFile(path: string, role: string): string {
   const found = statSync(path, { throwIfNoEntry: false })
@@ -29,14 +31,30 @@ function modulePath(url: string | URL, role: string): string {
   )
 }
 
+/** Checks the settings, and gives the variables that carry them. Most jobs have none, and need not load their tables. */
+export async function settingsEnvironment(options: SettingsOptions): Promise<Record<string, string>> {
+  const { mca = {}, tune = [], model, env = {} } = options
+  const inEnvironment = Object.keys(env).some((name) => /^(TSMPI|OMPI)_MCA_/.test(name))
+  if (!inEnvironment && Object.keys(mca).length === 0 && tune.length === 0 && model === undefined) return {}
+  return (await import('./declarations.ts')).resolveSettings(options).environment
+}
+
+export function engineOf({ engine, host, hostfile }: JobOptions): JobSpec['engine'] {
+  return engine ?? (host || hostfile ? 'native' : 'threads')
+}
+
 export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
-  const { ranks, engine: given, host, hostfile, oversubscribe, check, args = [], tools = [], ...others } = options
-  const { mca, tune, model, env, signal: _, ...unknown } = others
-  for (const name of Object.keys(unknown)) {
-    const known = 'ranks, engine, mca, tune, model, env, args, tools, check, host, hostfile, oversubscribe and signal'
-    throw new InputError(`A job has no option "${name}". Its options are ${known}.`)
+  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name))
+  if (unknown) throw new InputError(`A job has no option "${unknown}". Its options are ${OPTIONS.join(', ')}.`)
+  const { ranks, host, hostfile, oversubscribe, check, args = [], tools = [], mca, tune, model, env } = options
+  const engine = engineOf(options)
+  const program = modulePath(url, 'program')
+  if (loading.program === realpathSync(program)) {
+    const advice = 'Start the job from another file.'
+    throw new InputError(
+      `${program} starts a job of itself as it loads, and so would each rank, without end. ${advice}`,
+    )
   }
-  const engine = given ?? (host || hostfile ? 'native' : 'threads')
   if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
     throw new InputError(`The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
   }
@@ -53,7 +71,7 @@ export async function planJob(mode: JobSpec['mode'], url: string | URL, options:
     mode,
     engine,
     ranks,
-    program: modulePath(url, 'program'),
+    program,
     args: args.map(String),
     tools: tools.map((tool) => modulePath(tool, 'tool')),
     host,

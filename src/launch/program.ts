@@ -1,6 +1,8 @@
+import { realpathSync } from 'node:fs'
 import Module, { createRequire } from 'node:module'
 import { pathToFileURL } from 'node:url'
-import { type JobSpec, needsTranslation } from './protocol.ts'
+import { type JobSpec, loading, needsTranslation } from './protocol.ts'
+import { awaitsAtTop } from './typescript/questions.ts'
 
 export type Main = (data: unknown) => unknown
 
@@ -8,8 +10,12 @@ const load = createRequire(import.meta.url)
 
 /** Runs a file as `node` would, so that `require.main` and `import.meta.main` name it, and gives its exports. */
 function importAsMain(file: string): Promise<{ default?: unknown }> {
-  // A Node that does not know TypeScript would take this ending for CommonJS, and so run the file twice.
-  if (!file.endsWith('.mts') || 'typescript' in process.features) Module.runMain(file)
+  try {
+    // A Node that does not know TypeScript would take this ending for CommonJS, and so run the file twice.
+    if (!file.endsWith('.mts') || 'typescript' in process.features) Module.runMain(file)
+  } catch (error) {
+    if (!awaitsAtTop(file, String(Object(error).message))) throw error
+  }
   return import(pathToFileURL(file).href)
 }
 
@@ -19,10 +25,13 @@ export async function loadProgram(spec: JobSpec): Promise<Main | undefined> {
   load('./index.cjs')
   process.argv.splice(1, Number.POSITIVE_INFINITY, spec.program, ...spec.args)
   process.setSourceMapsEnabled(true)
-  if (needsTranslation(spec)) await (await import('./typescript/register.ts')).registerTypeScript()
+  const file = realpathSync(spec.program)
+  if (needsTranslation(spec)) await (await import('./typescript/register.ts')).registerTypeScript(file)
   if (spec.recording) (await import('../tools/recording/record.ts')).record(spec.recording)
   for (const tool of spec.tools) await import(pathToFileURL(tool).href)
-  const exported = (await importAsMain(spec.program)).default
+  if (spec.mode !== 'run') loading.program = file
+  const exported = (await importAsMain(file)).default
+  loading.program = undefined
   // CommonJS that was compiled from a module has its default one level down.
   return [exported, Object(exported).default].find((candidate) => typeof candidate === 'function')
 }

@@ -2,9 +2,11 @@
 // the processes of its mpirun. This is what they tell each other.
 import { Deserializer, Serializer } from 'node:v8'
 import { MpiError } from '../errors.ts'
-
 import type { Failure, TimeLimit } from './failure.ts'
 import { isTypeScript } from './typescript/questions.ts'
+
+/** The real path of the program that this rank of `launch` or of a pool is loading now. */
+export const loading: { program?: string } = {}
 
 export interface JobSpec {
   /**

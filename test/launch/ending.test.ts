@@ -35,7 +35,8 @@ test.each([
 ])('%s ends the job, and keeps its output', async (ending, status, report) => {
   const path = program(`if (world.rank === 0) for (;;);
     console.log('a line'); process.stdout.write('unfinished'); ${ending}`)
-  const stderr = expect.stringMatching(`^rank 1: .*${report}`)
+  // Node 24 and later may first name the line themselves.
+  const stderr = expect.stringMatching(new RegExp(`^rank 1: .*${report}`, 'm'))
   expect(await runPair(path)).toEqual({ status, stdout: 'a line\nunfinished', stderr })
 })
 

@@ -143,6 +143,13 @@ test('a failure between jobs is a warning, and costs no job', async () => {
   await pool.close()
 })
 
+test('a program that starts itself as it loads is stopped at once', async () => {
+  const path = program(`import { launch } from 'tsmpi'
+    const depth = Number(process.argv[2] ?? 0)
+    if (depth < 2) await launch(import.meta.url, { ranks: 1, args: [depth + 1] })`)
+  await expect(launch(path, { ranks: 1 })).rejects.toThrow(/^\S+ starts a job of itself as it loads/)
+})
+
 test.each([
   ['a relative path', () => launch('./app.ts'), 'import.meta.url'],
   ['a fraction of a rank', () => launch(worker, { ranks: 1.5 }), 'positive integer'],

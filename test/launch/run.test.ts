@@ -13,13 +13,15 @@ describe('programs', () => {
   const exported = 'export default async () => { await null; console.log(id) }'
 
   test.each([
-    ['a.ts', `${typed}console.log(await id)`, file],
+    ['a.ts', `${typed}if (import.meta.main) console.log(await id)`, file],
     ['b.cts', `${typed}${exported}`, file],
     ['c.js', `${imported}${exported}`, file],
     ['d.cjs', `${required}module.exports = () => console.log(id)`, file],
     ['e.cjs', `${required}if (require.main === module) console.log(id)`, file],
     ['f.js', `${imported}console.log(id)\nexport default { not: 'a function' }`, file],
     ['no-type.mts', `${typed}console.log(await id)`, untyped.file],
+    ['no-type-await.ts', `${typed}if (import.meta.main) console.log(await id)`, untyped.file],
+    ['no-type-main.ts', `${typed}if (import.meta.main) console.log(id)`, untyped.file],
     ['no-type-default.ts', `${typed}${exported}`, untyped.file],
     ['no-type-require.ts', `${required}console.log(id as number)`, untyped.file],
     ['no-type.js', `${required}console.log(id)`, untyped.file],
@@ -38,7 +40,7 @@ describe('programs', () => {
     write('rules/lib/index.ts', "export * from './state.js'")
     write('rules/lib/state.ts', 'export const seen: string[] = []\nexport default 7')
     write('rules/lib/legacy.cjs', 'throw new Error("stale")')
-    write('rules/lib/legacy.cts', 'export const legacy: number = 1')
+    write('rules/lib/legacy.cts', 'export const legacy: number = import.meta.main ? 0 : 1')
     write('rules/lib/modern.mts', 'export const modern: number = await 2')
     write('rules/data.json', '{ "three": 3 }')
     const main = write(
@@ -80,8 +82,9 @@ describe('programs', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('absent.js')])
   })
 
-  test('a top-level await in CommonJS says what to change', async () => {
-    const { status, stderr } = await tsmpi(['run', '-n', '1', untyped.program('await world', 'ts')])
+  test('a top-level await that CommonJS requires says what to change', async () => {
+    untyped.file('awaits.ts', 'export default await 1')
+    const { status, stderr } = await tsmpi(['run', '-n', '1', untyped.program("import './awaits.ts'", 'ts')])
     expect([status, stderr]).toEqual([1, expect.stringContaining('"type": "module"')])
   })
 

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { isBuiltin, type LoadHook, type ResolveHook } from 'node:module'
 import { dirname, isAbsolute, resolve as resolvePath } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
-import { ask, isTypeScript, type Way } from './questions.ts'
+import { ask, isTypeScript, translate, type Way } from './questions.ts'
 
 function pathOf(url = ''): string {
   return url.startsWith('file:') ? fileURLToPath(url) : ''
@@ -35,5 +35,5 @@ export const load: LoadHook = (url, context, next) => {
   const file = pathOf(url)
   const wanted = isTypeScript(file) || (file.endsWith('.json') && !context.importAttributes?.type)
   if (!wanted || [...(context.conditions ?? [])].includes('require')) return next(url, context)
-  return { format: 'module', source: ask({ way: 'import', file }), shortCircuit: true }
+  return { format: 'module', source: translate(file, 'import'), shortCircuit: true }
 }

@@ -3,6 +3,9 @@ import { BroadcastChannel, type MessagePort, receiveMessageOnPort, threadId } fr
 
 export const TRANSLATOR_CHANNEL = 'tsmpi translator'
 
+/** Holds the real path of the program. On Node 20 the hooks have a thread of their own, which copies the environment. */
+export const MAIN_VARIABLE = 'TSMPI_MAIN'
+
 /** How a module is asked for. */
 export type Way = 'import' | 'require'
 
@@ -10,7 +13,7 @@ export type Question =
   /** Which file does TypeScript mean by this? The answer is empty where Node should decide. */
   | { readonly way: Way; readonly specifier: string; readonly folder: string; readonly conditions: readonly string[] }
   /** What is this file's JavaScript: an ES module to import, or CommonJS to require? */
-  | { readonly way: Way; readonly file: string }
+  | { readonly way: Way; readonly file: string; readonly main: boolean }
 
 export interface Envelope {
   readonly question: Question
@@ -23,6 +26,11 @@ export type Reply = { readonly answer: string } | { readonly error: string }
 
 export function isTypeScript(file: string): boolean {
   return /\.([cm]?ts|[jt]sx)$/.test(file)
+}
+
+/** Whether esbuild has refused to make CommonJS of this very file, because it has an `await` at its top level. */
+export function awaitsAtTop(file: string, refusal: string): boolean {
+  return refusal.startsWith(`${file}:`) && refusal.includes(': Top-level await')
 }
 
 /** Blocks until the translator answers, as `require` must. */
@@ -38,4 +46,9 @@ export function ask(question: Question): string {
   inbox.close()
   if ('error' in reply) throw new Error(reply.error)
   return reply.answer
+}
+
+/** A file's JavaScript. */
+export function translate(file: string, way: Way): string {
+  return ask({ way, file, main: file === process.env[MAIN_VARIABLE] })
 }

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { BroadcastChannel, parentPort } from 'node:worker_threads'
 import { type BuildFailure, type BuildOptions, build, type PluginBuild, stop } from 'esbuild'
-import { type Envelope, type Question, type Reply, TRANSLATOR_CHANNEL, type Way } from './questions.ts'
+import { awaitsAtTop, type Envelope, type Question, type Reply, TRANSLATOR_CHANNEL, type Way } from './questions.ts'
 
 const FOR_THIS_NODE = {
   platform: 'node',
@@ -61,12 +61,21 @@ async function wrapCommonJs(file: string): Promise<string> {
     ${named.map((name, index) => `const _${index} = all[${name}]; export { _${index} as ${name} }`).join('\n')}`
 }
 
+/** As for Node, a file that only an ES module could be is one. */
+async function mustBeModule(file: string, main: boolean): Promise<boolean> {
+  const refusal = await answerOnce({ way: 'require', file, main }).then(() => '', describe)
+  return awaitsAtTop(file, refusal)
+}
+
 async function answer(question: Question): Promise<string> {
   if ('specifier' in question) return locate(question.specifier, question.folder, question.way, question.conditions)
-  const { file, way } = question
-  if (way === 'import') return isModule(file) ? compile(file, { format: 'esm' }) : wrapCommonJs(file)
-  const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) }
-  return compile(file, { format: 'cjs', define: { 'import.meta': JSON.stringify(meta) } })
+  const { file, way, main } = question
+  if (way === 'require') {
+    const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file), main }
+    return compile(file, { format: 'cjs', define: { 'import.meta': JSON.stringify(meta) } })
+  }
+  if (!isModule(file) && !(await mustBeModule(file, main))) return wrapCommonJs(file)
+  return compile(file, { format: 'esm', define: { 'import.meta.main': String(main) } })
 }
 
 /** An answer is kept unless it is empty or an error, since a running program may yet write the file. */
