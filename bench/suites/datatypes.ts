@@ -35,23 +35,42 @@ function strided(array: Float64Array, count: number, length: number, stride: num
   }
 }
 
+// As in ../works/touch.ts, these two are unrolled so that they cost about the same in both languages.
+function writeLines({ array, lines }: Side, value: number): void {
+  const end = lines.length
+  let i = 0
+  for (; i + 3 < end; i += 4) {
+    array[lines[i]] = value
+    array[lines[i + 1]] = value
+    array[lines[i + 2]] = value
+    array[lines[i + 3]] = value
+  }
+  for (; i < end; i++) array[lines[i]] = value
+}
+
+function sumLines({ array, lines }: Side): number {
+  const end = lines.length
+  let i = 0
+  let sum = 0
+  for (; i + 3 < end; i += 4)
+    sum = sum + array[lines[i]] + array[lines[i + 1]] + array[lines[i + 2]] + array[lines[i + 3]]
+  for (; i < end; i++) sum += array[lines[i]]
+  return sum
+}
+
 function exchange(doubles: number, variant: string, sent: Side, received: Side): ReturnType<Work> {
   const { rank } = world
   const byHand = variant === 'by-hand'
   const [outgoing, incoming, sink] = [doubles, doubles, 1].map((length) => new Float64Array(length))
   const receive = (): void => {
-    const { array, lines } = received
     world.recv(byHand ? incoming : received.buffer, rank ^ 1)
     if (byHand) received.unpack(incoming)
-    let sum = 0
-    for (let i = 0; i < lines.length; i++) sum += array[lines[i]]
-    sink[0] = sum
+    sink[0] = sumLines(received)
   }
   return {
     step(iteration) {
-      const { array, lines } = sent
       if (rank & 1) receive()
-      for (let i = 0; i < lines.length; i++) array[lines[i]] = iteration + rank
+      writeLines(sent, iteration + rank)
       if (byHand) sent.pack(outgoing)
       world.send(byHand ? outgoing : sent.buffer, rank ^ 1)
       if (!(rank & 1)) receive()

@@ -2,31 +2,46 @@
 // period and copies all the others as lanes, so the walk's cost follows the description and not the data.
 import { greatestCommonDivisor } from '../numbers.ts'
 import { Cursor } from './cursor.ts'
-import { copyEntries, copyLanes } from './kernels.ts'
+import { copyEntries, copyLanes, recordInto } from './kernels.ts'
 import { addressOf } from './libc.ts'
+import { mappingAt } from './memory.ts'
 import type { Region } from './region.ts'
+import { Script } from './script.ts'
 
 /** A period with more runs than this is better walked one at a time, with lanes further in. */
 const MAX_PERIOD_RUNS = 16
 /** A period of several runs takes a pass for each, so its lanes go in tiles that stay in the cache. */
-const TILE_LANES = 256
+const TILE_BYTES = 8192
 const RELAY_BYTES = 8192
+/** Collectives and long messages copy a layout in equal pieces. It keeps a script each way for this many of them. */
+const PIECES_SCRIPTED = 32
 
 const [target, source, relay] = [new Cursor(), new Cursor(), new Cursor()]
 const relayMemory = new Uint8Array(RELAY_BYTES)
 
 /** Copies where at least one side has a plan. Offsets count from each region's start. */
 export function copyPlanned(to: Region, toOffset: number, from: Region, fromOffset: number, bytes: number): void {
-  start(target, to, toOffset)
-  start(source, from, fromOffset)
-  const lanes = target.entries === 0 ? source.spread(target, bytes) : target.spread(source, bytes)
-  if (lanes > 0) copyLanes(target, source, bytes / lanes, lanes)
-  else move(target, source, bytes, 1)
+  const packing = to.plan === undefined
+  const own = packing ? from : to
+  const position = own.offset + (packing ? fromOffset : toOffset)
+  const plan = packing ? undefined : from.plan
+  const otherAt = packing ? to.address + toOffset : (plan === undefined ? from.address : from.offset) + fromOffset
+  const other = plan ?? mappingAt(otherAt)
+  const piece = position === 0 ? 0 : Math.ceil(position / bytes)
+  const scripts = piece < PIECES_SCRIPTED ? own.layout?.scripts : undefined
+  const slot = 2 * piece + (packing ? 1 : 0)
+  const known = scripts?.[slot]
+  const fits = known?.fits(position, bytes, other, otherAt)
+  if (fits && known?.replay(otherAt, packing)) return
+  const script = fits || scripts === undefined ? undefined : new Script(position, bytes, other, otherAt)
+  recordInto(script)
+  move(start(target, to, toOffset), start(source, from, fromOffset), bytes, 1)
+  if (scripts !== undefined && !fits) scripts[slot] = script
 }
 
-function start(cursor: Cursor, region: Region, offset: number): void {
-  if (region.plan === undefined) cursor.startRun(region.address, offset)
-  else cursor.startNode(region.plan, 0, 0, region.offset + offset)
+function start(cursor: Cursor, region: Region, offset: number): Cursor {
+  if (region.plan === undefined) return cursor.startRun(region.address, offset)
+  return cursor.startNode(region.plan, 0, 0, region.offset + offset)
 }
 
 /** Copies `bytes` in each lane, and advances both cursors by that much. */
@@ -50,7 +65,7 @@ function movePeriods(to: Cursor, from: Cursor, bytes: number): number {
   const periods = Math.floor(bytes / period)
   const runs = Math.max(toItems * to.itemRuns, fromItems * from.itemRuns)
   if (periods < 2 || runs > MAX_PERIOD_RUNS) return 0
-  const tile = runs === 1 ? 2 ** 30 : TILE_LANES
+  const tile = runs === 1 ? 2 ** 30 : Math.ceil(TILE_BYTES / period)
   for (let left = periods; left > 0; left -= tile) {
     const lanes = Math.min(left, tile)
     to.laneItems = toItems

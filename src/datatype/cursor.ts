@@ -98,22 +98,6 @@ export class Cursor {
     this.ahead = words[end] - within
   }
 
-  /**
-   * The commonest copy needs no walk: if the next `bytes` are whole runs at one stride, and `flat` is a run, this turns
-   * both into runs with a lane for each. Gives the number of lanes, or 0.
-   */
-  spread(flat: Cursor, bytes: number): number {
-    const { words, itemBytes } = this
-    if (this.entries !== 1 || flat.entries !== 0 || words[this.column(CHILDREN)] !== 0) return 0
-    const first = this.position / itemBytes
-    const lanes = bytes / itemBytes
-    if (!Number.isInteger(first) || !Number.isInteger(lanes)) return 0
-    const stride = words[this.column(STRIDES)]
-    this.startRun(this.origin + words[this.column(OFFSETS)], first * stride).laneBytes = stride
-    flat.laneBytes = itemBytes
-    return lanes
-  }
-
   /** A cursor at the same position, within the entry that `locate` found. */
   enter(): Cursor {
     const { words, entry } = this

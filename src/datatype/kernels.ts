@@ -1,12 +1,21 @@
-// Where the copier's walk ends: runs in lanes, or a table of runs, are handed to a loop or to C.
+// Where the copier's walk ends: runs in lanes, or a table of runs, are handed to a loop.
 import type { Cursor } from './cursor.ts'
-import { memmove } from './libc.ts'
-import { loopsFor } from './loops.ts'
+import { GATHER, loopFor, SCATTER } from './loops.ts'
 import { mappingAt, REACH } from './memory.ts'
-import { ENDS, LOW, LOW_BITS, OFFSETS, RUN_BYTES } from './plan.ts'
+import { ADDRESS, ENDS, LOW, LOW_BITS, PAIRS, RUN_BYTES } from './plan.ts'
+import { type Script, Step } from './script.ts'
 
-/** From this many units in a run, a call to C beats a loop. */
-const LONG_RUN_UNITS = 64
+let recording: Script | undefined
+
+/** Has the steps that follow noted in a script, or in none. */
+export function recordInto(script: Script | undefined): void {
+  recording = script
+}
+
+function take(step: Step): void {
+  step.run(0, 0)
+  recording?.add(step)
+}
 
 /** log2 of the widest unit, up to 8 bytes, that divides all the numbers that were combined into `bits`. */
 function widestUnit(bits: number): number {
@@ -14,29 +23,28 @@ function widestUnit(bits: number): number {
 }
 
 /** Copies `bytes` in each lane between two cursors that are in runs. */
-export function copyLanes(to: Cursor, from: Cursor, bytes: number, lanes: number): void {
+export function copyLanes(to: Cursor, from: Cursor, runBytes: number, runs: number): void {
   const toStride = to.laneBytes + to.laneItems
   const fromStride = from.laneBytes + from.laneItems
+  const joined = toStride === runBytes && fromStride === runBytes
+  const bytes = joined ? runs * runBytes : runBytes
+  const lanes = joined ? 1 : runs
   let toAddress = to.origin + to.position
   let fromAddress = from.origin + from.position
-  let shift = widestUnit(toAddress | fromAddress | toStride | fromStride | bytes)
-  if (bytes >= LONG_RUN_UNITS << shift) {
-    for (let i = 0; i < lanes; i++) memmove(toAddress + i * toStride, fromAddress + i * fromStride, bytes)
-    return
-  }
+  const shift = widestUnit(toAddress | fromAddress | toStride | fromStride | bytes)
   const widest = Math.max(Math.abs(toStride), Math.abs(fromStride))
   const reachable = lanes * widest < REACH / 2 ? lanes : Math.ceil(REACH / 2 / widest)
-  for (let left = lanes; left > 0; ) {
+  const length = bytes < REACH ? bytes >> shift : bytes / (1 << shift)
+  for (let left = lanes; left > 0; left -= reachable) {
     const count = Math.min(left, reachable) | 0
-    const target = mappingAt(toAddress + Math.min(0, (count - 1) * toStride))
-    const source = mappingAt(fromAddress + Math.min(0, (count - 1) * fromStride))
+    const target = mappingAt(toStride < 0 ? toAddress + (count - 1) * toStride : toAddress)
+    const source = mappingAt(fromStride < 0 ? fromAddress + (count - 1) * fromStride : fromAddress)
     const t = (toAddress - target.base) >> shift
     const f = (fromAddress - source.base) >> shift
-    if (loopsFor(target, source, shift).strided(t, toStride >> shift, f, fromStride >> shift, count, bytes >> shift)) {
-      toAddress += count * toStride
-      fromAddress += count * fromStride
-      left -= count
-    } else shift--
+    const loop = loopFor(target, source, shift, length)
+    take(new Step(loop, shift, t, toStride >> shift, f, fromStride >> shift, count, length))
+    toAddress += count * toStride
+    fromAddress += count * fromStride
   }
 }
 
@@ -47,19 +55,41 @@ export function copyLanes(to: Cursor, from: Cursor, bytes: number, lanes: number
 export function copyEntries(table: Cursor, flat: Cursor, bytes: number, intoTable: boolean): number {
   const { words, at, entry } = table
   const ends = table.column(ENDS) + entry
-  const start = entry === 0 ? 0 : words[ends - 1] | 0
+  const start = entry === 0 ? 0 : words[ends - 1]
   const count = (start + bytes >= table.itemBytes ? table.entries : table.entryAt(start + bytes)) - entry
   if (count === 0) return 0
-  const offsets = table.column(OFFSETS) + entry
+  const listing = mappingAt(words[at + ADDRESS])
+  const pairs = ((words[at + ADDRESS] - listing.base) >> 2) + 2 * (table.column(PAIRS) - at + entry)
   const address = flat.origin + flat.position
   const listed = mappingAt(table.origin + words[at + LOW])
   const packed = mappingAt(address)
   // Sums wrap alike in 32 bits, so only the places that they come to need be small.
   const origin = (table.origin - listed.base) | 0
-  for (let shift = widestUnit(words[at + LOW_BITS] | origin | address); ; shift--) {
-    const loop = intoTable ? loopsFor(listed, packed, shift).scatter : loopsFor(packed, listed, shift).gather
-    const single = words[at + RUN_BYTES] === 1 << shift
-    if (loop(words, offsets, ends, start, count, origin, (address - packed.base) >> shift, single)) break
-  }
+  const shift = widestUnit(words[at + LOW_BITS] | origin | address)
+  const length = words[at + RUN_BYTES] >> shift
+  const index = (address - packed.base) >> shift
+  take(
+    intoTable
+      ? new Step(
+          loopFor(listed, packed, shift, length, SCATTER, listing),
+          shift,
+          origin,
+          pairs,
+          index,
+          0,
+          count,
+          length,
+        )
+      : new Step(
+          loopFor(packed, listed, shift, length, GATHER, listing),
+          shift,
+          index,
+          0,
+          origin,
+          pairs,
+          count,
+          length,
+        ),
+  )
   return words[ends + count - 1] - start
 }

@@ -2,6 +2,7 @@ import { callError } from '../errors.ts'
 import type { Kind, TypedArray } from './element.ts'
 import { overlapsItself } from './overlap.ts'
 import { planOf } from './plan.ts'
+import type { Script } from './script.ts'
 import type { Sequence } from './sequence.ts'
 import type { Placed } from './shape.ts'
 
@@ -19,6 +20,9 @@ export abstract class Layout {
   readonly contiguous: TypedArray | undefined
   /** @internal Every array that it touches. */
   abstract readonly arrays: readonly TypedArray[]
+  /** @internal How its latest copies went. */
+  readonly scripts: (Script | undefined)[] = []
+  #writable: boolean
   #place: Placed | undefined = undefined
   #plan: Float64Array | undefined = undefined
 
@@ -29,6 +33,7 @@ export abstract class Layout {
     this.itemBytes = itemBytes
     this.kind = item.kind
     this.contiguous = contiguous
+    this.#writable = contiguous !== undefined
   }
 
   /** @internal The memory that it touches, at an absolute address. */
@@ -45,7 +50,8 @@ export abstract class Layout {
 
   /** @internal Throws unless it can be received into. */
   checkWritable(): void {
-    if (this.contiguous === undefined && overlapsItself(this.place.shape)) {
+    this.#writable ||= !overlapsItself(this.place.shape)
+    if (!this.#writable) {
       throw callError(
         'ERR_BUFFER',
         'cannot write to a layout that overlaps itself. Check its strides and extent, and that no part is listed twice.',

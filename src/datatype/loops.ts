@@ -1,98 +1,98 @@
-// The copier's inner loops. They are compiled for each pair of mappings and each width of unit, because V8 runs them
-// three times faster when their arrays are constants.
+// The copier's inner loops. V8 runs them three times faster when their arrays are constants, and short runs twice as
+// fast again when their length is one too, so each is compiled for the mappings, the unit and the length that it meets.
 import { kindOf, specialize, type TypedArray } from './element.ts'
+import { copyBytes } from './libc.ts'
 import type { Mapping } from './memory.ts'
 
 /**
- * Indices and lengths are in units. A loop gives false on meeting a NaN in 8-byte units, whose payload a float load
- * may change: the caller then starts again with narrower ones.
+ * Copies `count` runs of `length` units. On each side they start at an index and lie a stride apart, unless that side
+ * is listed: its stride is then the index of a plan's `PAIRS`, and its start the byte that their offsets count from.
  */
-export interface Loops {
-  /** `count` runs of `length`. */
-  strided(to: number, toStride: number, from: number, fromStride: number, count: number, length: number): boolean
-  gather: TableLoop
-  scatter: TableLoop
-}
-
-/**
- * Moves `count` runs, whose offsets from `origin` are listed in bytes from `words[offsets]`, to or from consecutive
- * units at `flat`. Their ends in the packed data are listed from `words[ends]`, and the first starts at `start`.
- */
-type TableLoop = (
-  words: Float64Array,
-  offsets: number,
-  ends: number,
-  start: number,
+export type Loop = (
+  to: number,
+  toStride: number,
+  from: number,
+  fromStride: number,
   count: number,
-  origin: number,
-  flat: number,
-  single: boolean,
-) => boolean
+  length: number,
+) => void
 
-/** By log2 of the unit's bytes. */
-const UNIT_KINDS = [Uint8Array, Int16Array, Int32Array, Float64Array].map((Type) => kindOf(new Type(0)))
+/** Which side is listed. The other then holds the runs end to end. */
+export const STRIDED = 0
+export const GATHER = 1
+export const SCATTER = 2
 
-/** V8 folds the arrays into a loop only if it reads them from the closure before the loop. */
-const CONSTANTS = 'const to = target, from = source;'
+/** The length of listed runs that each have their own. */
+const UNEVEN = 0
+/** Shorter runs are written out in full. */
+const ANY_LENGTH = 9
+/** From this many units in a run, a call to C beats a loop. */
+const LONG_RUN_UNITS = 128
 
-/** Source that copies a unit at each pair of indices, loading all before it stores any. */
-function copyUnits(pairs: readonly (readonly [to: string, from: string])[]): string {
-  return `{
-    ${pairs.map(([, from], i) => `const v${i} = from[(${from}) | 0];`).join(' ')}
-    if (${pairs.map((_, i) => `v${i} !== v${i}`).join(' || ')}) return false;
-    ${pairs.map(([to], i) => `to[(${to}) | 0] = v${i};`).join(' ')}
+/** By log2 of the unit's bytes. A load from a `Float64Array` may change the bits of a NaN. */
+const UNIT_KINDS = [Uint8Array, Int16Array, Int32Array, BigInt64Array].map((Type) => kindOf(new Type(0)))
+
+function times(count: number, source: (i: number) => string): string {
+  return Array.from({ length: count }, (_, i) => source(i)).join('\n')
+}
+
+function sourceOf(form: number, shift: number, length: number): string {
+  const written = length !== UNEVEN && length !== ANY_LENGTH
+  const next = (side: string, listed: boolean): string =>
+    listed
+      ? `(${side} + pairs[${side}Stride]) >> ${shift}; ${side}Stride = (${side}Stride + 2) | 0`
+      : `${side}; ${side} = (${side} + ${form === STRIDED ? `${side}Stride` : 'left'}) | 0`
+  const copy = (units: number): string => times(units, (i) => `target[(t + ${i}) | 0] = source[(f + ${i}) | 0];`)
+  const copyBy = (units: number): string =>
+    `for (; left >= ${units}; left = (left - ${units}) | 0, t = (t + ${units}) | 0, f = (f + ${units}) | 0) { ${copy(units)} }`
+  const ownLength = `pairs[(${form === GATHER ? 'from' : 'to'}Stride + 1) | 0] >> ${shift}`
+  const run = `{
+    let left = ${written ? length : length === UNEVEN ? ownLength : 'length'};
+    let t = ${next('to', form === SCATTER)};
+    let f = ${next('from', form === GATHER)};
+    ${written ? copy(length) : copyBy(8) + copyBy(1)}
+  }`
+  const runBy = (runs: number): string =>
+    `for (; count >= ${runs}; count = (count - ${runs}) | 0) { ${times(runs, () => run)} }`
+  // V8 folds the arrays into a loop only if it reads them from the closure before the loop.
+  return `(a, b, c) => (to, toStride, from, fromStride, count, length) => {
+    const target = a, source = b, pairs = c;
+    to |= 0, toStride |= 0, from |= 0, fromStride |= 0, count |= 0, length |= 0;
+    ${written && length < 4 ? runBy(4) : ''} ${runBy(1)}
   }`
 }
 
-/** Source of a loop over `i` below `count`, unrolled four times. */
-function unrolled(count: string, pairAt: (i: string) => readonly [to: string, from: string]): string {
-  return `{
-    let i = 0;
-    for (; i < (${count} & -4); i = (i + 4) | 0) ${copyUnits([0, 1, 2, 3].map((k) => pairAt(`((i + ${k}) | 0)`)))}
-    for (; i < ${count}; i++) ${copyUnits([pairAt('i')])}
-  }`
+function compile(mappings: readonly Mapping[], form: number, shift: number, length: number): Loop {
+  const label = `${mappings.map(({ id }) => id)} ${shift}`
+  const make = specialize<(...arrays: TypedArray[]) => Loop>(label, sourceOf(form, shift, length))
+  return make(...[shift, shift, 2].map((unit, i) => mappings[i].views[UNIT_KINDS[unit]]))
 }
 
-function tableLoop(shift: number, pair: (flat: string, listed: string) => readonly [string, string]): string {
-  const place = (entry: string): string => `((origin + (words[(offsets + ${entry}) | 0] | 0)) >> ${shift})`
-  return `(words, offsets, ends, start, count, origin, flat, single) => {
-    ${CONSTANTS}
-    if (single) ${unrolled('count', (i) => pair(`flat + ${i}`, place(i)))}
-    else for (let entry = 0; entry < count; entry++) {
-      const end = words[ends + entry] | 0, length = (end - start) >> ${shift}, listed = ${place('entry')};
-      ${unrolled('length', (i) => pair(`flat + ${i}`, `listed + ${i}`))}
-      flat = (flat + length) | 0;
-      start = end;
+function loopInC(target: Mapping, source: Mapping, unit: number): Loop {
+  return (to, toStride, from, fromStride, count, length) => {
+    for (let i = 0; i < count; i++) {
+      copyBytes(target.base + (to + i * toStride) * unit, source.base + (from + i * fromStride) * unit, length * unit)
     }
-    return true
-  }`
+  }
 }
 
-function compile(target: Mapping, source: Mapping, shift: number): Loops {
-  const code = `(target, source) => {
-    return {
-      strided: (t, toStride, f, fromStride, count, length) => {
-        ${CONSTANTS}
-        if (length === 1) ${unrolled('count', (i) => [`t + Math.imul(${i}, toStride)`, `f + Math.imul(${i}, fromStride)`])}
-        else for (; count > 0; count--, t = (t + toStride) | 0, f = (f + fromStride) | 0) {
-          ${unrolled('length', (i) => [`t + ${i}`, `f + ${i}`])}
-        }
-        return true
-      },
-      gather: ${tableLoop(shift, (flat, listed) => [flat, listed])},
-      scatter: ${tableLoop(shift, (flat, listed) => [listed, flat])},
-    }
-  }`
-  const make = specialize<(to: TypedArray, from: TypedArray) => Loops>(`${target.id} ${source.id} ${shift}`, code)
-  return make(target.views[UNIT_KINDS[shift]], source.views[UNIT_KINDS[shift]])
-}
+const known: Loop[][][] = []
 
-const compiled: Loops[][] = []
-
-/** The loops from one mapping to another, in units of `1 << shift` bytes. */
-export function loopsFor(target: Mapping, source: Mapping, shift: number): Loops {
-  compiled[target.id] ??= []
-  const loops = compiled[target.id]
-  loops[4 * source.id + shift] ??= compile(target, source, shift)
-  return loops[4 * source.id + shift]
+/** The loop for runs of `length` units of `1 << shift` bytes. A listed side's plan is in `listing`. */
+export function loopFor(
+  target: Mapping,
+  source: Mapping,
+  shift: number,
+  length: number,
+  form: number = STRIDED,
+  listing: Mapping = source,
+): Loop {
+  const long = form === STRIDED && length >= LONG_RUN_UNITS
+  const sort = long ? ANY_LENGTH + 1 : Math.min(length, ANY_LENGTH)
+  const key = ((listing.id * (ANY_LENGTH + 2) + sort) * 3 + form) * 4 + shift
+  known[target.id] ??= []
+  known[target.id][source.id] ??= []
+  const loops = known[target.id][source.id]
+  loops[key] ??= long ? loopInC(target, source, 1 << shift) : compile([target, source, listing], form, shift, sort)
+  return loops[key]
 }

@@ -35,11 +35,13 @@ const sorted = new WeakMap<Shape, WeakMap<Shape, { readonly distance: number; re
 export function placesOverlap({ shape: a, offset: from }: Placed, { shape: b, offset: to }: Placed): boolean {
   const distance = to - from
   if (a.high <= distance + b.low || distance + b.high <= a.low) return false
+  stepsLeft = FREE_STEPS
+  let found = meets(a, b, distance)
+  if (stepsLeft >= 0) return found
   const known = sorted.get(a)?.get(b)
   if (known?.distance === distance) return known.found
-  stepsLeft = FREE_STEPS + a.runs + b.runs
-  let found = meets(a, b, distance)
-  if (stepsLeft > a.runs + b.runs) return found
+  stepsLeft = a.runs + b.runs
+  found = meets(a, b, distance)
   if (stepsLeft < 0) found = runsMeet(sortedRuns(a, 0), sortedRuns(b, distance))
   sorted.set(a, (sorted.get(a) ?? new WeakMap()).set(b, { distance, found }))
   return found
@@ -56,7 +58,8 @@ function meets(a: Shape, b: Shape, distance: number): boolean {
   }
   if (b.form === 'run' || (a.form !== 'run' && coarseness(a) > coarseness(b))) return meets(b, a, -distance)
   if (b.form === 'repeat') return meetsAny(a, b.child, distance, b.stride, 0, b.count - 1)
-  return b.children.some((child, i) => meets(a, child, distance + b.offsets[i]))
+  for (let i = 0; i < b.children.length; i++) if (meets(a, b.children[i], distance + b.offsets[i])) return true
+  return false
 }
 
 function coarseness(shape: Repeat | List): number {

@@ -2,6 +2,7 @@
 // items, and item i holds each of the node's entries in turn, at `offset + i × stride` from the node's origin. A
 // node does not know how many items it has: whoever walks it says how many bytes. The root's origin is address 0.
 import { addressOf } from './libc.ts'
+import { REACH } from './memory.ts'
 import type { Shape } from './shape.ts'
 
 // A node's header.
@@ -19,7 +20,9 @@ export const LOW = 5
 export const HIGH = 6
 /** The last three bits of every offset and size, combined: they give the alignment. */
 export const LOW_BITS = 7
-export const HEADER = 8
+/** Where the node itself lies. */
+export const ADDRESS = 8
+export const HEADER = 9
 
 // Then come its columns, each with a word for every entry.
 export const OFFSETS = 0
@@ -28,17 +31,24 @@ export const STRIDES = 1
 export const ENDS = 2
 /** The address of the entry's own node, or 0 for a run. */
 export const CHILDREN = 3
-const COLUMNS = 4
+/** The low 32 bits of the entry's offset, then its size: loops read integers twice as fast as floats. */
+export const PAIRS = 4
+const COLUMNS = 5
+
+const pair = new Int32Array(2)
+const pairAsWord = new Float64Array(pair.buffer)
 
 // Small nodes share slabs: a fresh array lives on the JavaScript heap, and costs 250 ns to give an address.
 const SLAB_BYTES = 16384
 let slab = new ArrayBuffer(0)
+let slabAddress = 0
 let slabUsed = SLAB_BYTES
 
 /** A node whose entries must then be set in order. It is valid while their shapes are held. */
 export function createNode(entries: number): Float64Array {
   const words = HEADER + COLUMNS * entries
   const node = words * 8 > SLAB_BYTES / 4 ? new Float64Array(words) : takeFromSlab(words)
+  node[ADDRESS] ||= addressOf(node)
   node[ENTRIES] = entries
   return node
 }
@@ -46,24 +56,23 @@ export function createNode(entries: number): Float64Array {
 function takeFromSlab(words: number): Float64Array {
   if (slabUsed + words * 8 > SLAB_BYTES) {
     slab = new ArrayBuffer(SLAB_BYTES)
+    slabAddress = addressOf(new Uint8Array(slab))
     slabUsed = 0
   }
   const node = new Float64Array(slab, slabUsed, words)
+  node[ADDRESS] = slabAddress + slabUsed
   slabUsed += words * 8
   return node
 }
 
 export function setEntry(node: Float64Array, entry: number, offset: number, stride: number, shape: Shape): void {
-  if (shape.form !== 'run' && shape.node === undefined) {
-    shape.node = nodeOf(shape, 0)
-    shape.nodeAddress = addressOf(shape.node)
-  }
-  writeEntry(node, entry, offset, stride, shape, shape.nodeAddress)
+  if (shape.form !== 'run') shape.node ??= nodeOf(shape, 0)
+  writeEntry(node, entry, offset, stride, shape, shape.node?.[ADDRESS] ?? 0)
 }
 
 /** An entry that is a whole plan, which visits the memory of `shape` in an order of its own. */
 export function setPlanEntry(node: Float64Array, entry: number, shape: Shape, plan: Float64Array): void {
-  writeEntry(node, entry, 0, 0, shape, addressOf(plan))
+  writeEntry(node, entry, 0, 0, shape, plan[ADDRESS])
 }
 
 function writeEntry(
@@ -86,6 +95,9 @@ function writeEntry(
   node[HEADER + STRIDES * entries + entry] = stride
   node[HEADER + ENDS * entries + entry] = node[ITEM_BYTES]
   node[HEADER + CHILDREN * entries + entry] = child
+  pair[0] = offset
+  pair[1] = Math.min(shape.bytes, REACH)
+  node[HEADER + PAIRS * entries + entry] = pairAsWord[0]
 }
 
 function nodeOf(shape: Shape, origin: number): Float64Array {

@@ -10,7 +10,6 @@ interface Measures {
   readonly runs: number
   /** Filled in on first use, by plan.ts and overlap.ts. */
   node: Float64Array | undefined
-  nodeAddress: number
   overlapsItself: boolean | undefined
 }
 
@@ -37,7 +36,7 @@ export interface List extends Measures {
 export type Shape = Run | Repeat | List
 
 export function run(bytes: number): Run {
-  return { form: 'run', bytes, low: 0, high: bytes, runs: 1, node: undefined, nodeAddress: 0, overlapsItself: false }
+  return { form: 'run', bytes, low: 0, high: bytes, runs: 1, node: undefined, overlapsItself: false }
 }
 
 export function repeat(count: number, stride: number, child: Shape): Shape {
@@ -55,7 +54,6 @@ export function repeat(count: number, stride: number, child: Shape): Shape {
     high: child.high + Math.max(last, 0),
     runs: count * child.runs,
     node: undefined,
-    nodeAddress: 0,
     overlapsItself: undefined,
     count,
     stride,
@@ -110,7 +108,6 @@ export function list(length: number, offsetOf: (i: number) => number, shapeOf: (
       high,
       runs,
       node: undefined,
-      nodeAddress: 0,
       overlapsItself: undefined,
       offsets,
       children,

@@ -1,7 +1,17 @@
 import { types } from 'node:util'
 import { callError, current, describeValue, MpiError } from '../errors.ts'
 import { type Datatype, integer, mapOf, natural, REAL_TYPES, UINT16 } from './datatype.ts'
-import { BYTES, byteLengthOf, ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray, widthOf } from './element.ts'
+import {
+  BYTES,
+  byteLengthOf,
+  ELEMENTS,
+  type Kind,
+  kindOf,
+  lengthOf,
+  NOT_AN_ARRAY,
+  type TypedArray,
+  widthOf,
+} from './element.ts'
 import { Layout } from './layout.ts'
 import { addressOf } from './libc.ts'
 import type { Placed, Shape } from './shape.ts'
@@ -24,6 +34,8 @@ export class View extends Layout {
   /** @internal The first item's origin, in bytes from the array's start. */
   readonly origin: number
   readonly #shape: Shape
+  /** The elements that its array must keep. */
+  readonly #needed: number
 
   /** @internal */
   constructor(array: TypedArray, arrayKind: Kind, type: TypeMap, count: number, origin: number) {
@@ -46,6 +58,7 @@ export class View extends Layout {
     this.count = count
     this.origin = origin
     this.#shape = shape
+    this.#needed = shape.bytes === 0 ? 0 : Math.ceil((start + shape.high) / widthOf(arrayKind))
   }
 
   /** @internal */
@@ -60,8 +73,7 @@ export class View extends Layout {
 
   /** @internal */
   checkIntact(): void {
-    const needed = this.origin + this.type.placed.offset + this.#shape.high
-    if (this.bytes === 0 || byteLengthOf(this.array) >= needed) return
+    if (lengthOf(this.array) >= this.#needed) return
     checkAttached(this.array)
     throw callError('ERR_BUFFER', 'got a layout whose array has shrunk since it was made. Make the layout again.')
   }

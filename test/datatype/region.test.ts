@@ -68,6 +68,34 @@ test("any range of one layout is copied to any range of another, a peer's or not
   )
 })
 
+test('a copy that is made again follows the other side, wherever that has moved to', () => {
+  const moves = fc.array(fc.tuple(fc.nat(2), fc.constantFrom(0, 8, 64, 4, 1)), { minLength: 8 })
+  fc.assert(
+    fc.property(buffers, fc.integer({ min: 1, max: 3 }), moves, (recipe, pieces, moves) => {
+      const { indices, length, over } = compound(recipe)
+      const bytes = Math.floor(indices.length / pieces)
+      fc.pre(bytes > 0 && new Set(indices).size === indices.length)
+      const [source, target, twin] = [noise(length), new Uint8Array(length), new Uint8Array(length)]
+      const [from, to, beside] = [source, target, twin].map(over)
+      const flat = new Uint8Array(bytes + 64)
+      for (const [piece, at] of moves) {
+        const start = (piece % pieces) * bytes
+        const [packed, laid] = [new Uint8Array(flat.length), new Uint8Array(length)]
+        for (let i = 0; i < bytes; i++) packed[at + i] = laid[indices[start + i]] = source[indices[start + i]]
+        copy(regionOf(flat.fill(0)), at, from, start, bytes)
+        target.fill(0)
+        copy(to, start, regionOf(flat), at, bytes)
+        twin.fill(0)
+        copy(beside, start, from, start, bytes)
+        expect([Buffer.compare(flat, packed), Buffer.compare(target, laid), Buffer.compare(twin, laid)]).toEqual([
+          0, 0, 0,
+        ])
+      }
+    }),
+    { ...SEEDED, numRuns: 60 },
+  )
+})
+
 test('two buffers overlap just when they touch a common byte', () => {
   const pairs = fc.oneof(
     fc.tuple(recipes(), recipes()),
