@@ -79,6 +79,7 @@ export type { CallName, CallResult, InterceptedCall } from './tools/calls.ts'
 export {
   dimsCreate,
   pack,
+  packInto,
   reduceLocal,
   startAll,
   testAll,

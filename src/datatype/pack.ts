@@ -1,4 +1,4 @@
-import { callError, current, describeValue } from '../errors.ts'
+import { callError, current, describeValue, type ErrorCode } from '../errors.ts'
 import { BYTES, kindOf } from './element.ts'
 import type { Layout } from './layout.ts'
 import { retainFreedMemory } from './libc.ts'
@@ -8,31 +8,57 @@ import type { AnyTypedArray } from './view.ts'
 /** From this size, glibc maps fresh pages for each array. */
 const LARGE_BYTES = 128 * 1024
 
+/** Every call rebinds these. */
+const data = new Region()
+const packed = new Region()
+
 /** A buffer's data in a new array, in order and without padding: the bytes that a send would carry. */
 export function pack(buffer: AnyTypedArray | Layout): Uint8Array {
   current.call = 'pack'
-  const data = new Region().bind(buffer)
-  if (data.bytes >= LARGE_BYTES) retainFreedMemory()
+  if (data.bind(buffer).bytes >= LARGE_BYTES) retainFreedMemory()
   // Every byte is about to be written, so none needs clearing.
-  const packed = new Uint8Array(Buffer.allocUnsafeSlow(data.bytes).buffer)
-  copy(new Region().bind(packed), 0, data, 0, data.bytes)
-  return packed
+  const bytes = new Uint8Array(Buffer.allocUnsafeSlow(data.bytes).buffer)
+  transfer(packed.bind(bytes), data)
+  return bytes
+}
+
+/** As `pack`, into exactly as many `bytes` as the buffer holds. It spares the new array, which often costs more. */
+export function packInto(buffer: AnyTypedArray | Layout, bytes: Uint8Array): void {
+  current.call = 'packInto'
+  data.bind(buffer)
+  bindPacked(bytes, 'second', 'ERR_COUNT', 'ERR_TRUNCATE')
+  transfer(packed, apart(data, packed))
 }
 
 /** Fills a buffer from packed bytes, which must be exactly as many as it holds. */
 export function unpack(bytes: Uint8Array, buffer: AnyTypedArray | Layout): void {
   current.call = 'unpack'
+  data.bindWritable(buffer)
+  bindPacked(bytes, 'first', 'ERR_TRUNCATE', 'ERR_COUNT')
+  transfer(data, apart(packed, data))
+}
+
+function bindPacked(bytes: unknown, ordinal: string, ifLonger: ErrorCode, ifShorter: ErrorCode): void {
   if (kindOf(bytes) !== BYTES) {
-    throw callError('ERR_BUFFER', `needs a Uint8Array as its first argument, but got ${describeValue(bytes)}.`)
+    throw callError('ERR_BUFFER', `needs a Uint8Array as its ${ordinal} argument, but got ${describeValue(bytes)}.`)
   }
-  const packed = new Region().bind(bytes)
-  const data = new Region().bindWritable(buffer)
-  if (packed.bytes !== data.bytes) {
-    throw callError(
-      packed.bytes > data.bytes ? 'ERR_TRUNCATE' : 'ERR_COUNT',
-      `got ${packed.bytes} bytes for a buffer that holds ${data.bytes}. Use subarray to match them.`,
-    )
-  }
-  if (overlap(packed, data)) packed.bind(new Uint8Array(bytes))
-  copy(data, 0, packed, 0, data.bytes)
+  if (packed.bind(bytes).bytes === data.bytes) return
+  throw callError(
+    packed.bytes > data.bytes ? ifLonger : ifShorter,
+    `got ${packed.bytes} bytes for a buffer that holds ${data.bytes}. Use subarray to match them.`,
+  )
+}
+
+/** The source, or a copy of it if writing the target would change it. */
+function apart(from: Region, to: Region): Region {
+  if (!overlap(from, to)) return from
+  const aside = Region.allocate(from.bytes)
+  copy(aside, 0, from, 0, from.bytes)
+  return aside
+}
+
+function transfer(to: Region, from: Region): void {
+  copy(to, 0, from, 0, to.bytes)
+  data.release()
+  packed.release()
 }

@@ -14,6 +14,7 @@ export const functions = {
   startAll: arrays.startAll,
   reduceLocal: local.reduceLocal,
   pack: packing.pack,
+  packInto: packing.packInto,
   unpack: packing.unpack,
   dimsCreate: grids.dimsCreate,
 }
@@ -36,6 +37,8 @@ export const startAll: typeof arrays.startAll = (...args) => functions.startAll(
 export const reduceLocal: typeof local.reduceLocal = (...args) => functions.reduceLocal(...args)
 /** @function */
 export const pack: typeof packing.pack = (...args) => functions.pack(...args)
+/** @function */
+export const packInto: typeof packing.packInto = (...args) => functions.packInto(...args)
 /** @function */
 export const unpack: typeof packing.unpack = (...args) => functions.unpack(...args)
 /** @function */

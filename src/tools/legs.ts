@@ -29,7 +29,7 @@ const TABLE: [names: string, ...Row[]][] = [
   ['window.getAccumulate window.rgetAccumulate', ['to', 0, 2], ['from', 1, 2]],
   ['window.fetchAndOp', ['to', 0, 1], ['from', 0, 1]],
   ['window.compareAndSwap', ['to', 1, 2], ['from', 0, 2]],
-  ['reduceLocal unpack', ['to', 0], ['from', 1]],
+  ['reduceLocal packInto unpack', ['to', 0], ['from', 1]],
   ['pack', ['to', 0]],
 ]
 const ROWS = new Map(TABLE.flatMap(([names, ...rows]) => names.split(' ').map((name) => [name, rows])))

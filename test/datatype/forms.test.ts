@@ -1,4 +1,4 @@
-import { COMPLEX128, Datatype, FLOAT32, FLOAT64, INT32, pack, span, unpack, view, zip } from 'tsmpi'
+import { COMPLEX128, Datatype, FLOAT32, FLOAT64, INT32, pack, packInto, span, unpack, view, zip } from 'tsmpi'
 import { describe, expect, test } from 'vitest'
 import { upTo } from './recipes.ts'
 
@@ -96,6 +96,14 @@ test('unpack may read the memory that it writes', () => {
   expect([...array]).toEqual(upTo(100).reverse())
 })
 
+test('packInto fills the bytes that it is given, even those of the buffer itself', () => {
+  const [array, bytes] = [Int32Array.from(upTo(100)), new Uint8Array(401).subarray(1)]
+  const backwards = view(array, Datatype.vector(100, 1, -1, INT32), 1, 99)
+  packInto(backwards, bytes)
+  packInto(backwards, new Uint8Array(array.buffer))
+  expect([[...new Int32Array(bytes.slice().buffer)], [...array]]).toEqual([upTo(100).reverse(), upTo(100).reverse()])
+})
+
 test('every typed array is a buffer', () => {
   const clamped = Uint8ClampedArray.of(1, 2, 3)
   unpack(Uint8Array.of(8, 9), clamped.subarray(1))
@@ -126,6 +134,9 @@ test.for([
   [() => zip(span(counting(1), new Int32Array(1))), 'ERR_TYPE', /parts differ/],
   [() => unpack(new Uint8Array(9), counting(1)), 'ERR_TRUNCATE', /9 bytes for a buffer that holds 8/],
   [() => unpack(new Uint8Array(7), counting(1)), 'ERR_COUNT', /7 bytes/],
+  [() => packInto(counting(1), new Uint8Array(7)), 'ERR_TRUNCATE', /7 bytes for a buffer that holds 8/],
+  [() => packInto(counting(1), new Uint8Array(9)), 'ERR_COUNT', /9 bytes/],
+  [() => packInto(counting(1), counting(1)), 'ERR_BUFFER', /second argument/],
   [() => unpack(counting(1), new Uint8Array(8)), 'ERR_BUFFER', /first argument/],
 ] as const)('%s is refused', ([call, code, text]) => {
   expect(call).toThrow(failure(code, text))
