@@ -9,6 +9,9 @@ import { receiveOrder } from './neighbor-order.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
 import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
+const NOT_PLAIN = -1
+const [IN_PLACE, NO_INPUT, NO_OUTPUT] = [MPI.IN_PLACE, OUT_INT, OUT].map(BigInt)
+
 /** One call in the library's terms, from `open` to `close`. */
 export class Arguments {
   readonly send: Wire
@@ -38,6 +41,8 @@ export class Arguments {
    * call that has none, and the rank's later calls then no longer match the others'.
    */
   readonly #filler: Region | undefined = undefined
+  /** The kinds of the plain arrays that the counts and datatypes were last worked out for. */
+  #plainKinds = NOT_PLAIN
 
   constructor(context: NativeContext, call: LibraryCall) {
     const { collective, reducer, inPlace, root } = call
@@ -75,10 +80,21 @@ export class Arguments {
   }
 
   open(send: Region, recv: Region): this {
-    this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
-    this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
-    if (this.#sendsInUnits) this.#countSentIn(this.recvs.unit, send)
-    if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? MPI.IN_PLACE
+    const kinds = send.layout === undefined && recv.layout === undefined ? send.kind * 16 + recv.kind : NOT_PLAIN
+    if (kinds === this.#plainKinds && kinds !== NOT_PLAIN) {
+      this.send.locate(send)
+      this.recv.locate(recv)
+    } else {
+      this.#plainKinds = NOT_PLAIN
+      this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
+      this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
+      if (this.#sendsInUnits) this.#countSentIn(this.recvs.unit, send)
+      if (!this.send.ownsTypes && !this.recv.ownsTypes) this.#plainKinds = kinds
+    }
+    // Libraries refuse a null pointer, or the same one twice, even where there is no data.
+    if (send.bytes === 0) this.send.pointer = NO_INPUT
+    if (recv.bytes === 0) this.recv.pointer = NO_OUTPUT
+    if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? IN_PLACE
     if (this.#filler !== undefined) {
       this.send.pointer = this.#filler.address + this.#filler.bytes / 2
       Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
@@ -91,8 +107,6 @@ export class Arguments {
     else if (this.#segmented && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
     else if (counts.blocks === undefined) wire.open(data, blockBytes)
     else counts.open(wire, data)
-    // Libraries refuse a null pointer, or the same one twice, even where there is no data.
-    if (data.bytes === 0) wire.pointer = wire === this.send ? OUT_INT : OUT
   }
 
   #countSentIn(unit: number, data: Region): void {

@@ -57,22 +57,18 @@ function functionName(collective: string, form: keyof typeof FORMS): string {
 export type Caller = (args: Arguments) => number
 const callers = new Map<string, Caller>()
 
-/**
- * The library's function for a collective, behind a caller of its own so that the call site sees only it.
- * Its buffers are addresses, unless it is to take `arrays` too.
- */
-export function callerFor(collective: string, form: keyof typeof FORMS, arrays = false): Caller {
+/** The library's function for a collective, behind a caller of its own so that the call site sees only it. */
+export function callerFor(collective: string, form: keyof typeof FORMS): Caller {
   const name = functionName(collective, form)
-  const key = `${name} ${arrays}`
-  let caller = callers.get(key)
+  let caller = callers.get(name)
   if (caller === undefined) {
     const groups = [...SIGNATURES[collective], 'comm', ...FORMS[form]].map((group) => GROUPS[group])
     const types = groups.map((group) => group[0]).join('')
     const source = `(call) => (a) => call(${groups.map((group) => group[1]).join(', ')})`
     // Open MPI 4 has persistent collectives as an extension.
-    const call = bind(name, arrays ? types : types.replaceAll('p', 'a'), library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
-    caller = specialize<(call: MpiFunction) => Caller>(key, source)(call)
-    callers.set(key, caller)
+    const call = bind(name, types, library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
+    caller = specialize<(call: MpiFunction) => Caller>(name, source)(call)
+    callers.set(name, caller)
   }
   return caller
 }

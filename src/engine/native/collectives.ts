@@ -7,23 +7,6 @@ import type { NativeContext } from './context.ts'
 import { bind, byReference, check, created, type Handle, IS_MPICH_4_0, unfreed } from './libmpi.ts'
 import { reorderable } from './neighbor-order.ts'
 import { NativeOperation } from './operation.ts'
-import { isShelved } from './wire.ts'
-
-class CollectiveOperation extends NativeOperation {
-  /** What must not be collected while the library works. */
-  readonly held: readonly unknown[]
-  readonly #complete: (code: number) => void
-
-  constructor(held: readonly unknown[], complete: (code: number) => void) {
-    super()
-    this.held = held
-    this.#complete = complete
-  }
-
-  protected override complete(code: number): void {
-    this.#complete(code)
-  }
-}
 
 const start = bind('Start', 'a')
 const requestFree = bind('Request_free', 'p')
@@ -40,9 +23,6 @@ export class LibraryCollective implements LibraryRunner {
   readonly #context: NativeContext
   readonly #call: LibraryCall
   readonly #caller: Caller
-  #arrayCaller: Caller | undefined = undefined
-  /** Short calls leave their arguments open, for the next on arrays of these kinds. */
-  #shelvedKinds = -1
   /** Those that no call in flight is using. */
   readonly #idle: Arguments[]
 
@@ -58,17 +38,8 @@ export class LibraryCollective implements LibraryRunner {
 
   run(send: Region, recv: Region): void {
     const args = this.#idle[0]
-    if (isShelved(send) && isShelved(recv)) {
-      const kinds = send.kind * 16 + recv.kind
-      if (kinds !== this.#shelvedKinds) args.close().open(send, recv)
-      this.#shelvedKinds = kinds
-      args.end(this.#caller(args.begin(send, recv)), recv)
-      return
-    }
-    this.#shelvedKinds = -1
-    this.#arrayCaller ??= callerFor(this.#call.collective, 'blocking', true)
     try {
-      args.end(this.#arrayCaller(args.close().open(send, recv).begin(send, recv)), recv)
+      args.end(this.#caller(args.open(send, recv).begin(send, recv)), recv)
     } finally {
       args.close()
     }
@@ -76,15 +47,13 @@ export class LibraryCollective implements LibraryRunner {
 
   start(send: Region, recv: Region): Operation {
     const args = this.#take().open(send, recv).begin(send, recv)
-    const request = created(this.#caller(args))
-    return new CollectiveOperation([send, recv], (code) => {
+    return new NativeOperation('other', created(this.#caller(args)), (code) => {
       try {
         args.end(code, recv)
       } finally {
-        args.close()
-        this.#idle.push(args)
+        this.#idle.push(args.close())
       }
-    }).follow(request)
+    })
   }
 
   persist(send: Region, recv: Region): () => Operation {
@@ -92,17 +61,18 @@ export class LibraryCollective implements LibraryRunner {
     if (IS_MPICH_4_0 && /^(allgather|gather|scatter)$/.test(this.#call.collective)) return () => this.start(send, recv)
     const args = this.#take().open(send, recv)
     const request = created(callerFor(this.#call.collective, 'persistent')(args))
+    const end = (code: number): void => {
+      // A library may free a request that has failed. Naming `begin` also keeps it from being collected while active.
+      if (code !== 0 && unfreed.delete(request)) unreachable.unregister(begin)
+      args.end(code, recv)
+    }
     const begin = (): Operation => {
       args.begin(send, recv)
       check(start(byReference(request)))
-      return new CollectiveOperation([begin], (code) => {
-        // A library may free a request that has failed.
-        if (code !== 0 && unfreed.delete(request)) unreachable.unregister(args)
-        args.end(code, recv)
-      }).follow(request)
+      return new NativeOperation('other', request, end)
     }
     unfreed.set(request, requestFree)
-    unreachable.register(begin, { request, args }, args)
+    unreachable.register(begin, { request, args }, begin)
     return begin
   }
 

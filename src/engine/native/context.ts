@@ -19,39 +19,39 @@ import { freeGroup, groupOf, groupOfWorldRanks, remoteGroupOf, worldRanks } from
 import {
   answered,
   bind,
-  bindTransfer,
   byReference,
   check,
   commRank,
   created,
   type Handle,
-  handleArray,
   MPI,
   OUT,
   OUT_INT,
   outHandle,
+  secondReference,
 } from './libmpi.ts'
-import type { NativeOperation } from './operation.ts'
+import { NativeOperation } from './operation.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 import { finish, iprobe, mayBlock, wait } from './progress.ts'
 import { SelfSends } from './self-sends.ts'
 import { readStatus, STATUS } from './status.ts'
 import { arrange, subgrid } from './topology.ts'
-import { endReceive, irecv, Receive, Send } from './transfers.ts'
-import { PostedValue, ProbedValue } from './values.ts'
+import { endReceive, following, irecv } from './transfers.ts'
+import { ProbedValue, postValue } from './values.ts'
 import { NativeWindow } from './window.ts'
 import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
 
-const send = bindTransfer('Send', 'pih iih')
-const ssend = bindTransfer('Ssend', 'pih iih')
-const isend = bind('Isend', 'aih iih a')
-const issend = bind('Issend', 'aih iih a')
-const recv = bindTransfer('Recv', 'pih iih a')
+const send = bind('Send', 'pih iih')
+const ssend = bind('Ssend', 'pih iih')
+const isend = bind('Isend', 'pih iih a')
+const issend = bind('Issend', 'pih iih a')
+const recv = bind('Recv', 'pih iih a')
 const sendrecv = bind('Sendrecv', 'pih ii pih ii ha')
 const probe = bind('Probe', 'iih a')
 const mprobe = bind('Mprobe', 'iih aa')
 const improbe = bind('Improbe', 'iih aaa')
-const imrecv = bind('Imrecv', 'pih pp')
+const imrecv = bind('Imrecv', 'pih aa')
+const mrecv = bind('Mrecv', 'pih aa')
 const commDup = bind('Comm_dup', 'hp')
 const commSplit = bind('Comm_split', 'hii p')
 const commSplitType = bind('Comm_split_type', 'hiih p')
@@ -99,16 +99,28 @@ export class NativeContext implements Context {
       return
     }
     const { pointer, count, type } = outgoing.open(data).fill(data)
-    const code = (synchronous ? ssend : send)(pointer)(pointer, count, type, dest, tag, this.handle)
+    const { handle } = this
+    const code = synchronous
+      ? ssend(pointer, count, type, dest, tag, handle)
+      : send(pointer, count, type, dest, tag, handle)
     outgoing.close()
     check(code)
   }
 
   recv(data: Region, source: number, tag: number): Receipt {
-    if (needsProbe(data)) return finish((this.claim(source, tag, true) as Claimed).irecv(data))
+    if (needsProbe(data)) return this.#recvProbed(data, source, tag)
     if (!mayBlock()) return finish(this.irecv(data, source, tag))
     const { pointer, count, type } = incoming.openToReceive(data)
-    const code = recv(pointer)(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
+    const code = recv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, STATUS)
+    return endReceive(code, incoming, data, receipt, this.#internal !== this)
+  }
+
+  #recvProbed(data: Region, source: number, tag: number): Receipt {
+    if (!mayBlock()) return finish((this.claim(source, tag, true) as Claimed).irecv(data))
+    this.#match(source, tag, true)
+    const message = outHandle()
+    const { pointer, count, type } = incoming.openToReceive(data, readStatus(receipt).bytes)
+    const code = mrecv(pointer, count, type, byReference(message), STATUS)
     return endReceive(code, incoming, data, receipt, this.#internal !== this)
   }
 
@@ -134,15 +146,24 @@ export class NativeContext implements Context {
   }
 
   isend(data: Region, dest: number, tag: number, synchronous: boolean): NativeOperation {
-    const operation = this.#isSelf(dest) ? this.#selfSends.add(data, tag) : new Send(data)
-    const { pointer, count, type } = operation.wire
-    return operation.follow(created((synchronous ? issend : isend)(pointer, count, type, dest, tag, this.handle, OUT)))
+    const wire = new Wire().open(data).fill(data)
+    const { pointer, count, type } = wire
+    const { handle } = this
+    const code = synchronous
+      ? issend(pointer, count, type, dest, tag, handle, OUT)
+      : isend(pointer, count, type, dest, tag, handle, OUT)
+    const operation = new NativeOperation('send', created(code), (outcome) => {
+      wire.close()
+      check(outcome)
+    })
+    if (this.#isSelf(dest)) this.#selfSends.add(operation, tag)
+    return operation
   }
 
   irecv(data: Region, source: number, tag: number): Operation {
-    const operation = new Receive(data, this.#internal !== this)
-    const { pointer, count, type } = operation.wire
-    return operation.follow(created(irecv(pointer, count, type, sourceOf(source), tagOf(tag), this.handle, OUT)))
+    const wire = new Wire().openToReceive(data)
+    const code = irecv(wire.pointer, wire.count, wire.type, sourceOf(source), tagOf(tag), this.handle, OUT)
+    return following(created(code), wire, data, this.#internal !== this)
   }
 
   isendValue(data: Region, dest: number, tag: number, blocking = false, synchronous = false): Operation {
@@ -152,29 +173,28 @@ export class NativeContext implements Context {
   }
 
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
-    if (!blocking) return new PostedValue(reader, sourceOf(source), tagOf(tag), this.handle)
+    if (!blocking) return postValue(reader, sourceOf(source), tagOf(tag), this.handle)
     this.#match(source, tag, true)
     return new ProbedValue(reader, outHandle())
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    const poll = (): boolean => answered(iprobe(sourceOf(source), tagOf(tag), this.handle, OUT_INT, STATUS)) !== 0
     if (blocking && mayBlock()) check(probe(sourceOf(source), tagOf(tag), this.handle, STATUS))
-    else if (blocking) wait({ poll })
-    else if (!poll()) return undefined
-    return readStatus({ ...receipt })
+    else if (blocking) wait({ poll: () => this.probe(source, tag, false) !== undefined })
+    else if (answered(iprobe(sourceOf(source), tagOf(tag), this.handle, OUT_INT, STATUS)) === 0) return undefined
+    return readStatus({ source, tag, bytes: 0 })
   }
 
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined {
     if (!this.#match(source, tag, blocking)) return undefined
     const message = outHandle()
-    const found = readStatus({ ...receipt })
     const receive = (data: Region): Operation => {
-      const operation = new Receive(data, this.#internal !== this, found.bytes)
-      const { pointer, count, type } = operation.wire
-      return operation.follow(created(imrecv(pointer, count, type, handleArray([message]), OUT)))
+      const wire = new Wire().openToReceive(data, claimed.bytes)
+      const code = imrecv(wire.pointer, wire.count, wire.type, secondReference(message), OUT)
+      return following(created(code), wire, data, this.#internal !== this)
     }
-    return { ...found, irecv: receive }
+    const claimed = readStatus({ source, tag, bytes: 0, irecv: receive })
+    return claimed
   }
 
   /** A matched probe, which leaves its message at `OUT` and its status at `STATUS`. */

@@ -82,14 +82,16 @@ export class Counts {
   #typeEach(wire: Wire, data: Region): void {
     const { sizes, offsets } = this.blocks as Partition
     let whole = data.plan === undefined || this.#packs ? undefined : blockTypesOf(data.layout as Layout, sizes)
-    if (whole !== undefined) wire.pointer = 0
-    else {
+    if (whole !== undefined) {
+      wire.pointer = 0
+      wire.held = data.layout
+    } else {
       wire.locate(data)
       if (this.#largest > MAX_COUNT)
         whole = sizes.map((size, i) => wire.own(contiguousType(size, MPI.BYTE, 1, offsets[i])))
     }
+    if (this.types !== 0 && this.#lastTypes.every((type, i) => type === (whole?.[i] ?? MPI.BYTE))) return
     const types = whole ?? sizes.map(() => MPI.BYTE)
-    if (this.types !== 0 && types.every((type, i) => type === this.#lastTypes[i])) return
     this.#lastTypes = types
     const starts = whole === undefined ? offsets : offsets.map(() => 0)
     this.counts = this.#keep(0, Int32Array.from(whole === undefined ? sizes : sizes.map(Math.sign)))

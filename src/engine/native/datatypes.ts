@@ -87,9 +87,19 @@ const TYPE_WEIGHT = 1024
 /** More than one call looks up. */
 const LOOKUPS_KEPT = 8
 
-const cache = new Map<number | string, { readonly type: Handle; readonly weight: number; lookup: number }>()
+interface Entry {
+  readonly type: Handle
+  readonly weight: number
+  /** When it was last used; `FREED` once it is gone. */
+  lookup: number
+}
+
+const FREED = -1
+const cache = new Map<number | string, Entry>()
 let weight = 0
 let lookups = 0
+/** The entries that the compound now being described has used. */
+let used: Entry[] | undefined
 
 function cached(key: number | string, blocks: number, create: () => Handle): Handle {
   let entry = cache.get(key)
@@ -99,19 +109,42 @@ function cached(key: number | string, blocks: number, create: () => Handle): Han
     weight += entry.weight
   }
   entry.lookup = lookups
+  used?.push(entry)
   return entry.type
 }
 
 /** Frees the types least recently used, which is safe only between lookups. */
 function beginLookup(): void {
   lookups++
-  if (weight <= CACHE_WEIGHT) return
+  if (weight > CACHE_WEIGHT) evict()
+}
+
+function evict(): void {
   for (const [key, entry] of [...cache].sort(([, a], [, b]) => a.lookup - b.lookup)) {
     if (weight <= CACHE_WEIGHT / 2 || entry.lookup >= lookups - LOOKUPS_KEPT) break
     cache.delete(key)
     weight -= entry.weight
+    entry.lookup = FREED
     freeType(entry.type)
   }
+}
+
+const described = new WeakMap<Layout, { question: unknown; answer: unknown; entries: Entry[] }>()
+
+/** Finding a compound's types takes microseconds, so the last answer about it is kept while they all exist. */
+function remembered<T>(layout: Layout, question: unknown, answer: () => T): T {
+  let memo = described.get(layout)
+  if (memo === undefined || memo.question !== question || memo.entries.some(({ lookup }) => lookup === FREED)) {
+    used = []
+    try {
+      memo = { question, answer: answer(), entries: [...new Set(used)] }
+    } finally {
+      used = undefined
+    }
+    described.set(layout, memo)
+  }
+  for (const entry of memo.entries) entry.lookup = lookups
+  return memo.answer as T
 }
 
 /** A datatype's handle, for use in the current call. */
@@ -126,14 +159,22 @@ export function handleOf(map: TypeMap): Handle {
   return typeOf(map)
 }
 
-/** A datatype for `bytes` that no library takes for contiguous: one byte more would land on the last again. */
+/** Two items that lie on each other are not contiguous to a library, and too long a message stays within them. */
+export const GUARDED_COUNT = 2
+
+/** An item of `bytes` with no extent. */
 export function guardedType(bytes: number): Handle {
   beginLookup()
-  return cached(-1 - bytes, 2, () => {
+  const entry = cache.get((-1 - bytes) | 0)
+  if (entry === undefined) return newGuardedType(bytes)
+  entry.lookup = lookups
+  return entry.type
+}
+
+function newGuardedType(bytes: number): Handle {
+  return cached(-1 - bytes, 1, () => {
     const whole = contiguousType(bytes, MPI.BYTE, 1)
-    const type = struct([1, 1], [0, bytes - 1], [whole, MPI.BYTE])
-    freeType(whole)
-    return type
+    return replacing(whole, typeResized(whole, 0, 0, OUT))
   })
 }
 
@@ -201,13 +242,17 @@ function isBetterPacked(layout: Layout): boolean {
 export function itemsOf(layout: Layout): Items | undefined {
   if (isBetterPacked(layout)) return undefined
   beginLookup()
-  return describe(layout)
+  return layout instanceof View ? describe(layout) : remembered(layout, undefined, () => describe(layout))
 }
 
 /** A datatype with absolute addresses for each block of a layout, if they are whole parts of a span. */
 export function blockTypesOf(layout: Layout, sizes: readonly number[]): Handle[] | undefined {
   if (!(layout instanceof Span) || isBetterPacked(layout)) return undefined
   beginLookup()
+  return remembered(layout, sizes, () => describeBlocks(layout, sizes))
+}
+
+function describeBlocks(layout: Span, sizes: readonly number[]): Handle[] | undefined {
   let next = 0
   const types = sizes.map((size) => {
     const first = next

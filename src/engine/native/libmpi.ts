@@ -11,8 +11,8 @@ import { closedSetting } from './settings.ts'
 
 /** A communicator, datatype, request or other object of the library's. */
 export type Handle = number
-/** An address, or an array that is needed only until the call returns. */
-export type Pointer = number | TypedArray
+/** An address, or an array that stays alive for as long as the library uses it. */
+export type Pointer = number | bigint | TypedArray
 /** Gives 0, or an error code for `check`. */
 export type MpiFunction = (...args: Pointer[]) => number
 
@@ -57,17 +57,12 @@ const C_TYPES: Record<string, string> = {
 
 /**
  * The function `MPI_<name>`. `parameters` has a letter for each: `h`andle, `i`nt, `p`ointer, or `a` for an address,
- * an `MPI_Aint` or an `MPI_Count`. A pointer may also be an array, but costs 20 ns more. Spaces only group letters.
+ * an `MPI_Aint` or an `MPI_Count`. Spaces only group letters. A pointer costs twice what an integer does, and four
+ * times if given as a number. V8 calls C directly only from a place in the code that always calls the same function.
  */
 export function bind(name: string, parameters: string, prefix = 'MPI'): MpiFunction {
   const types = [...parameters.replaceAll(' ', '')].map((letter) => C_TYPES[letter])
   return library.handle.func(`${prefix}_${name}`, 'int', types)
-}
-
-/** As `bind`, for a function whose one pointer comes first, and is passed in whichever way costs less. */
-export function bindTransfer(name: string, parameters: string): (pointer: Pointer) => MpiFunction {
-  const [withArray, withAddress] = [bind(name, parameters), bind(name, parameters.replace('p', 'a'))]
-  return (pointer) => (typeof pointer === 'number' ? withAddress : withArray)
 }
 
 const outWords = new Int32Array(new ArrayBuffer(16))
@@ -90,6 +85,14 @@ export function byReference(handle: Handle): number {
   outWords[0] = handle
   outWords[1] = Math.floor(handle / 2 ** 32)
   return OUT
+}
+
+/** As `byReference`, for a call that also writes a handle to `OUT`. */
+export function secondReference(handle: Handle): number {
+  byReference(handle)
+  outWords[2] = outWords[0]
+  outWords[3] = outWords[1]
+  return OUT_INT
 }
 
 /** A C array of handles. */

@@ -1,6 +1,6 @@
 import { current, type MpiError } from '../../errors.ts'
-import { Completed } from '../operation.ts'
-import { bind, byReference, type Handle, handleArray, libraryError, OUT_INT, outInt } from './libmpi.ts'
+import { ANY_SOURCE, ANY_TAG, type Need, type Operation } from '../engine.ts'
+import { bind, byReference, type Handle, handleArray, OUT_INT, outInt } from './libmpi.ts'
 import { STATUS, STATUS_BYTES, statusSaysCancelled } from './status.ts'
 
 const test = bind('Test', 'aaa')
@@ -15,28 +15,40 @@ const inFlight: NativeOperation[] = []
 const FIRST_SWEEP = 256
 let nextSweep = FIRST_SWEEP
 
-/** A request of the library's. Subclasses say what happens when it ends. */
-export abstract class NativeOperation extends Completed {
-  /** Libraries withdraw only receives. */
-  readonly receives: boolean = false
-  readonly sends: boolean = false
+/**
+ * Runs once, with the library's error code and its status at `STATUS`. What it throws is the operation's error, and
+ * what it refers to lives until then.
+ */
+type Completion = (code: number, operation: NativeOperation) => void
+
+/** A request that the library has just started. It has no subclasses, so that its methods see one shape. */
+export class NativeOperation implements Operation {
+  source: number = ANY_SOURCE
+  tag: number = ANY_TAG
+  bytes = 0
+  error: MpiError | undefined = undefined
+  cancelled = false
+  /** Libraries withdraw only receives. Where a send can be withdrawn too, this does it and says whether it could. */
+  withdrawSend: (() => boolean) | undefined = undefined
+  readonly #role: 'send' | 'receive' | 'other'
+  readonly #request: Handle
   readonly #call = current.call
-  #request: Handle = 0
-  /** Its place in `inFlight`; -1 once it has ended. */
-  #index = -1
+  #complete: Completion | undefined
+  /** Its place in `inFlight`. */
+  #index: number
   #withdrawn = false
 
-  /** Follows `request`, which the library has just started. */
-  follow(request: Handle): this {
+  constructor(role: 'send' | 'receive' | 'other', request: Handle, complete: Completion) {
     if (inFlight.length >= nextSweep) NativeOperation.#sweep()
+    this.#role = role
     this.#request = request
+    this.#complete = complete
     this.#index = inFlight.push(this) - 1
-    return this
   }
 
   /** One call tests them all, since each call may give the core away. */
   static #sweep(): void {
-    const sends = inFlight.filter((operation) => operation.sends)
+    const sends = inFlight.filter((operation) => operation.#role === 'send')
     if (sends.length > 0) {
       const ended = new Int32Array(sends.length)
       const requests = handleArray(sends.map((send) => send.#request))
@@ -46,28 +58,28 @@ export abstract class NativeOperation extends Completed {
     nextSweep = Math.max(FIRST_SWEEP, 2 * inFlight.length)
   }
 
-  override poll(): boolean {
-    if (this.#index < 0) return true
+  poll(): boolean {
+    if (this.#complete === undefined) return true
     const code = test(byReference(this.#request), OUT_INT, STATUS)
     if (code === 0 && outInt() === 0) return false
     this.#end(code)
     return true
   }
 
+  needs(): Need[] {
+    return []
+  }
+
   /** Blocks inside the library. */
   wait(): void {
-    if (this.#index >= 0) this.#end(wait(byReference(this.#request), STATUS))
+    if (this.#complete !== undefined) this.#end(wait(byReference(this.#request), STATUS))
   }
 
-  override cancel(): void {
-    if (!this.receives || this.#index < 0 || this.#withdrawn) return
+  cancel(): void {
+    if (this.withdrawSend !== undefined && !this.poll()) this.cancelled = this.withdrawSend()
+    if (this.#role !== 'receive' || this.#complete === undefined || this.#withdrawn) return
     this.#withdrawn = true
     cancel(byReference(this.#request))
-  }
-
-  /** Called once, with the library's error code and its status at `STATUS`. What it throws is the operation's error. */
-  protected complete(code: number): void {
-    if (code !== 0) throw libraryError(code)
   }
 
   #end(code: number): void {
@@ -76,12 +88,13 @@ export abstract class NativeOperation extends Completed {
       inFlight[this.#index] = last
       last.#index = this.#index
     }
-    this.#index = -1
+    const complete = this.#complete as Completion
+    this.#complete = undefined
     if (this.#withdrawn && code === 0) this.cancelled = statusSaysCancelled()
     const { call } = current
     current.call = this.#call
     try {
-      this.complete(code)
+      complete(code, this)
     } catch (error) {
       this.error = error as MpiError
     }
@@ -90,7 +103,7 @@ export abstract class NativeOperation extends Completed {
 
   /** Withdraws the receives that nothing has matched, of which libraries complain at the end. */
   static withdrawReceives(): void {
-    for (const operation of inFlight.filter(({ receives }) => receives)) {
+    for (const operation of inFlight.filter((each) => each.#role === 'receive')) {
       operation.cancel()
       operation.poll()
     }

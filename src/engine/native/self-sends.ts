@@ -1,7 +1,7 @@
 import { Region } from '../../datatype/region.ts'
 import { ANY_TAG, type Claimed, type Context } from '../engine.ts'
+import type { NativeOperation } from './operation.ts'
 import { wait } from './progress.ts'
-import { Send } from './transfers.ts'
 
 /** A library may take in just one message for each probe, even of those that a rank has sent itself. */
 const PROBES = 100
@@ -19,14 +19,10 @@ export class SelfSends {
     this.#context = context
   }
 
-  add(data: Region, tag: number): Send {
+  add(send: NativeOperation, tag: number): void {
     const position = (this.#counts.get(tag) ?? 0) + 1
     this.#counts.set(tag, position)
-    const send = new Send(data)
-    send.cancel = () => {
-      if (!send.poll()) send.cancelled = this.#withdraw(tag, position)
-    }
-    return send
+    send.withdrawSend = () => this.#withdraw(tag, position)
   }
 
   #withdraw(tag: number, position: number): boolean {

@@ -1,14 +1,14 @@
-import { Region } from '../../datatype/region.ts'
+import type { Region } from '../../datatype/region.ts'
 import type { Receipt } from '../engine.ts'
 import { truncated, valueAsBuffer } from '../faults.ts'
 import { isMarked } from '../mark.ts'
-import { bind, errorCodeOf, libraryError, type MpiFunction } from './libmpi.ts'
+import { bind, errorCodeOf, type Handle, libraryError, type MpiFunction } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { endAfterOverrun } from './overrun.ts'
 import { type MutableReceipt, readStatus } from './status.ts'
-import { Wire } from './wire.ts'
+import type { Wire } from './wire.ts'
 
-export const irecv: MpiFunction = bind('Irecv', 'aih iih a')
+export const irecv: MpiFunction = bind('Irecv', 'pih iih a')
 
 /**
  * Ends a receive into `data`: fills in the receipt, and throws if the message did not suit the buffer. A program's
@@ -29,39 +29,10 @@ export function endReceive(code: number, wire: Wire, data: Region, receipt: Muta
   return receipt
 }
 
-export class Send extends NativeOperation {
-  override readonly sends = true
-  readonly wire: Wire
-  readonly #data: Region
-
-  constructor(data: Region) {
-    super()
-    // The caller may rebind its region, and the arrays must outlive the send.
-    this.#data = new Region().slice(data, 0, data.bytes)
-    this.wire = new Wire().open(this.#data).fill(this.#data)
-  }
-
-  protected override complete(code: number): void {
-    this.wire.close()
-    super.complete(code)
-  }
-}
-
-export class Receive extends NativeOperation {
-  override readonly receives = true
-  readonly wire: Wire
-  readonly #data: Region
-  readonly #own: boolean
-
-  constructor(data: Region, own: boolean, expected?: number) {
-    super()
-    this.#data = data
-    this.#own = own
-    this.wire = new Wire().openToReceive(data, expected)
-  }
-
-  protected override complete(code: number): void {
-    if (this.cancelled || !this.#data.intact) this.wire.close()
-    else endReceive(code, this.wire, this.#data, this, this.#own)
-  }
+/** Follows a receive into `data` that the library has started. */
+export function following(request: Handle, wire: Wire, data: Region, own: boolean): NativeOperation {
+  return new NativeOperation('receive', request, (code, operation) => {
+    if (operation.cancelled || !data.intact) wire.close()
+    else endReceive(code, wire, data, operation, own)
+  })
 }

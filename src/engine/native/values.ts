@@ -4,20 +4,20 @@
 import { copy, Region } from '../../datatype/region.ts'
 import { callError, type MpiError } from '../../errors.ts'
 import { ceilPowerOfTwo } from '../../numbers.ts'
-import type { Parcel, Reader } from '../engine.ts'
+import type { Operation, Parcel, Reader } from '../engine.ts'
 import { bufferAsValue } from '../faults.ts'
 import { isMarked } from '../mark.ts'
 import { Completed } from '../operation.ts'
 import { contiguousType } from './datatypes.ts'
-import { bind, byReference, check, errorCodeOf, type Handle, MPI, OUT, outHandle } from './libmpi.ts'
+import { bind, byReference, check, created, errorCodeOf, type Handle, MPI, OUT } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { endAfterOverrun, OVERRUNS } from './overrun.ts'
-import { BLOCK_BYTES, type Reservation, reserve, unreserve } from './reservation.ts'
+import { BLOCK_BYTES, reserve, unreserve } from './reservation.ts'
 import { readStatus, STATUS } from './status.ts'
 import { irecv } from './transfers.ts'
 import { Wire } from './wire.ts'
 
-const mrecv = bind('Mrecv', 'aih aa')
+const mrecv = bind('Mrecv', 'pih aa')
 
 const BLOCK = contiguousType(BLOCK_BYTES, MPI.BYTE, 1)
 
@@ -64,38 +64,27 @@ export class ProbedValue extends Completed {
 }
 
 /** A real receive, which matches in order whatever the rank does meanwhile, with room for any value. */
-export class PostedValue extends NativeOperation {
-  override readonly receives = true
-  readonly #reader: Reader
-  readonly #space: Reservation = reserve()
-
-  constructor(reader: Reader, source: number, tag: number, comm: Handle) {
-    super()
-    this.#reader = reader
-    const code = irecv(this.#space.address, this.#space.blocks, BLOCK, source, tag, comm, OUT)
-    if (code !== 0) unreserve(this.#space, 0)
-    check(code)
-    this.follow(outHandle())
-  }
-
-  protected override complete(code: number): void {
-    const { address, blocks } = this.#space
+export function postValue(reader: Reader, source: number, tag: number, comm: Handle): Operation {
+  const space = reserve()
+  const started = irecv(space.address, space.blocks, BLOCK, source, tag, comm, OUT)
+  if (started !== 0) unreserve(space, 0)
+  return new NativeOperation('receive', created(started), (code, operation) => {
     try {
-      if (this.cancelled) return
-      readStatus(this)
+      if (operation.cancelled) return
+      readStatus(operation)
       if (code !== 0 && errorCodeOf(code) === 'ERR_TRUNCATE') {
         const error = callError(
           'ERR_TRUNCATE',
-          `from rank ${this.source} (tag ${this.tag}) could reserve only ${blocks} MiB, and the value is larger. ` +
+          `from rank ${operation.source} (tag ${operation.tag}) could reserve only ${space.blocks} MiB, and the value is larger. ` +
             'Use values.recv(), keep fewer receives pending, or raise native_value_capacity and ulimit -v.',
         )
         throw OVERRUNS ? endAfterOverrun(error) : error
       }
       check(code)
-      message.bindAddress(address, readStatus(parcel).bytes)
-      deliver(this.#reader)
+      message.bindAddress(space.address, readStatus(parcel).bytes)
+      deliver(reader)
     } finally {
-      unreserve(this.#space, code === 0 ? this.bytes : Infinity)
+      unreserve(space, code === 0 ? operation.bytes : Infinity)
     }
-  }
+  })
 }

@@ -32,20 +32,6 @@ const IS_OPEN_MPI_4 = library.version.startsWith('Open MPI 4')
 
 const IGNORED = Region.allocate(8)
 
-class Requested extends NativeOperation {
-  readonly #buffers: readonly HeldBuffer[]
-
-  constructor(buffers: readonly HeldBuffer[]) {
-    super()
-    this.#buffers = buffers
-  }
-
-  protected override complete(code: number): void {
-    super.complete(code)
-    for (const buffer of this.#buffers) buffer.release()
-  }
-}
-
 /** Open MPI gives single integers to the network's atomics, which get logical, bitwise and unsigned operations wrong. */
 function isWrongAlone({ op, type }: Reducer): boolean {
   return library.flavour === 'openmpi' && /^u?int/.test(type.name) && op !== SUM && op !== REPLACE && op !== NO_OP
@@ -149,7 +135,10 @@ export class NativeWindow extends WindowSync implements Window {
     for (const buffer of buffers) this.hold(access.target, buffer)
     const unreliable = IS_MPICH_4_0 && access.lock && (access.type || buffers.some(({ data }) => data.plan))
     if (access.requested && !unreliable) {
-      return new Requested(buffers).follow(created(requested(...args, this.handle, OUT)))
+      return new NativeOperation('other', created(requested(...args, this.handle, OUT)), (code) => {
+        check(code)
+        for (const buffer of buffers) buffer.release()
+      })
     }
     check(plain(...args, this.handle))
     // MPICH 4.0 completes a request before it has moved data that has a layout.

@@ -1,7 +1,16 @@
 import { BYTES, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
-import { contiguousType, ELEMENT_TYPES, freeType, guardedType, itemsOf, MAX_COUNT, packedTypeOf } from './datatypes.ts'
+import {
+  contiguousType,
+  ELEMENT_TYPES,
+  freeType,
+  GUARDED_COUNT,
+  guardedType,
+  itemsOf,
+  MAX_COUNT,
+  packedTypeOf,
+} from './datatypes.ts'
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 
@@ -17,11 +26,6 @@ const newShelf = (): Shelf => viewsOf(new ArrayBuffer(SHELF_BYTES)).map((view) =
 export const SEND_SHELF: Shelf = newShelf()
 export const RECEIVE_SHELF: Shelf = newShelf()
 
-/** Whether a blocking call finds a plain array at the same address every time: on its shelf. */
-export function isShelved({ bytes, layout }: Region): boolean {
-  return bytes <= SHELF_BYTES && layout === undefined
-}
-
 /** Where a receive with no room at all has a byte to be guarded by. */
 const NOWHERE = Region.allocate(1)
 
@@ -36,6 +40,8 @@ export class Wire {
   #temporary: Handle[] | undefined = undefined
   /** Whether too long a message would overrun the data. */
   exposed = false
+  /** Keeps a layout's arrays alive, which an address does not. */
+  held: unknown = undefined
   readonly #shelf: Shelf | undefined
 
   /** Only blocking calls have a shelf. */
@@ -62,6 +68,7 @@ export class Wire {
     if (items === undefined) return 0
     const unit = (layout as Layout).bytes / items.count
     if (offset % unit !== 0 || blockBytes % unit !== 0) return 0
+    this.held = layout
     this.pointer = items.address + (offset / unit) * items.extent
     this.count = blockBytes / unit
     this.type = items.type
@@ -91,23 +98,35 @@ export class Wire {
   openToReceive(data: Region, expected = 0): this {
     const { bytes } = data
     this.exposed = false
-    if (this.#openInPlace(data, bytes) > 0) return this
+    if (data.layout !== undefined && this.#openInPlace(data, bytes) > 0) return this
     if (!OVERRUNS) return this.openElements(data, bytes)
     this.exposed = bytes > GUARDED_BYTES && expected <= bytes
     if (this.exposed) return this.openElements(data, bytes)
     this.locate(bytes === 0 ? NOWHERE : data)
-    this.count = 1
+    this.count = GUARDED_COUNT
     this.type = guardedType(bytes || 1)
     return this
   }
 
-  /** Sets only the pointer, to packed data. */
+  /** Sets only the pointer, to the data end to end: where it lies, or else packed. */
   locate(data: Region): void {
     const shelf = this.#shelf
-    if (shelf !== undefined && data.bytes <= SHELF_BYTES) this.#packed = shelf[data.kind]
-    else if (data.plan !== undefined) this.#packed = Region.allocate(data.bytes, data.kind)
-    const direct = shelf !== undefined && data.unlocated
-    this.pointer = this.#packed?.address ?? (direct ? (data.array as TypedArray) : data.address)
+    if (shelf !== undefined && data.bytes <= SHELF_BYTES) {
+      this.#packed = shelf[data.kind]
+      this.pointer = this.#packed.array as TypedArray
+    } else if (data.array !== undefined && data.offset === 0) this.pointer = data.array
+    else this.#locateAddress(data)
+  }
+
+  #locateAddress(data: Region): void {
+    const place = data.plan && data.layout?.place
+    this.held = data.layout ?? data.array
+    if (place === undefined) this.pointer = data.address
+    else if (place.shape.form === 'run') this.pointer = place.offset + data.offset
+    else {
+      this.#packed = Region.allocate(data.bytes, data.kind)
+      this.pointer = this.#packed.array as TypedArray
+    }
   }
 
   #measure(count: number, kind: Kind, elementBytes: number): void {
@@ -121,6 +140,10 @@ export class Wire {
     this.#temporary ??= []
     this.#temporary.push(type)
     return type
+  }
+
+  get ownsTypes(): boolean {
+    return this.#temporary !== undefined
   }
 
   /** Before the library reads the data. */
@@ -137,7 +160,7 @@ export class Wire {
 
   close(): void {
     this.pointer = 0
-    this.#packed = undefined
+    this.#packed = this.held = undefined
     if (this.#temporary !== undefined) {
       this.#temporary.forEach(freeType)
       this.#temporary = undefined
