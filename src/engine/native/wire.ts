@@ -1,3 +1,4 @@
+import { Span, Zip } from '../../datatype/compound.ts'
 import { BYTES, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
@@ -28,6 +29,13 @@ export const RECEIVE_SHELF: Shelf = newShelf()
 
 /** Where a receive with no room at all has a byte to be guarded by. */
 const NOWHERE = Region.allocate(1)
+
+/** Parts that follow one another in memory, as the blocks of one array do. A zip's would still be interleaved. */
+function isOneRun(layout: Layout | undefined): layout is Span {
+  return (
+    layout instanceof Span && layout.place.shape.form === 'run' && !layout.parts.some((part) => part instanceof Zip)
+  )
+}
 
 /** A region as the library takes it: an address, a count and a datatype. */
 export class Wire {
@@ -119,10 +127,10 @@ export class Wire {
   }
 
   #locateAddress(data: Region): void {
-    const place = data.plan && data.layout?.place
-    this.held = data.layout ?? data.array
-    if (place === undefined) this.pointer = data.address
-    else if (place.shape.form === 'run') this.pointer = place.offset + data.offset
+    const { plan, layout } = data
+    this.held = layout ?? data.array
+    if (plan === undefined) this.pointer = data.address
+    else if (isOneRun(layout)) this.pointer = layout.place.offset + data.offset
     else {
       this.#packed = Region.allocate(data.bytes, data.kind)
       this.pointer = this.#packed.array as TypedArray
