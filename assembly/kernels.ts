@@ -1,6 +1,8 @@
-// AssemblyScript: the loops of the simd component. scripts/kernels.ts compiles them to dist/simd.wasm.
+// AssemblyScript: the loops of the simd component. scripts/kernels.ts compiles them to dist/simd.wasm, and inlines
+// every function that is not exported.
 
 /** The `id`s of src/op/op.ts. */
+// biome-ignore lint/suspicious/noConstEnum: only a constant lets the compiler make a loop for each operation
 const enum Op {
   SUM = 1,
   PROD,
@@ -15,48 +17,59 @@ const enum Op {
 }
 
 /** 1 in each lane that is not zero. */
-@inline function truth<T>(a: v128): v128 {
+function truth<T>(a: v128): v128 {
   const one = v128.splat<T>(1 as T)
-  if (sizeof<T>() == 1) return v128.min<u8>(a, one)
-  if (sizeof<T>() == 2) return v128.min<u16>(a, one)
-  if (sizeof<T>() == 4) return v128.min<u32>(a, one)
+  if (sizeof<T>() === 1) return v128.min<u8>(a, one)
+  if (sizeof<T>() === 2) return v128.min<u16>(a, one)
+  if (sizeof<T>() === 4) return v128.min<u32>(a, one)
   return v128.andnot(one, i64x2.eq(a, i64x2.splat(0)))
 }
 
 /** There is no 8-bit multiply, so the even and the odd bytes go through the 16-bit one in turn. */
-@inline function multiplyBytes(a: v128, b: v128): v128 {
+function multiplyBytes(a: v128, b: v128): v128 {
   const even = i16x8.splat(0xff)
   return v128.or(v128.and(i16x8.mul(a, b), even), i16x8.mul(i16x8.shr_u(a, 8), v128.andnot(b, even)))
 }
 
 /** 64-bit lanes compare only as signed, so unsigned ones have their top bit flipped first. */
-@inline function below64<T>(a: v128, b: v128): v128 {
+function below64<T>(a: v128, b: v128): v128 {
   if (isSigned<T>()) return i64x2.lt_s(a, b)
   const top = i64x2.splat(i64.MIN_VALUE)
   return i64x2.lt_s(v128.xor(a, top), v128.xor(b, top))
 }
 
-@inline function apply<T>(op: Op, a: v128, b: v128): v128 {
-  if (op == Op.SUM) return v128.add<T>(a, b)
-  if (op == Op.PROD) {
-    if (sizeof<T>() == 1) return multiplyBytes(a, b)
+/**
+ * `pmin` and `pmax` are single instructions, unlike `min` and `max`, but give their first operand on a tie or a NaN.
+ * Taken both ways round, their bits settle the sign of a zero, and a NaN's bits survive an `or`.
+ */
+function floatExtreme<T>(op: Op, a: v128, b: v128): v128 {
+  if (op === Op.MIN) return v128.or(v128.pmin<T>(a, b), v128.pmin<T>(b, a))
+  const first = v128.pmax<T>(a, b)
+  const second = v128.pmax<T>(b, a)
+  return v128.or(v128.and(first, second), v128.ne<T>(first, second))
+}
+
+function apply<T>(op: Op, a: v128, b: v128): v128 {
+  if (op === Op.SUM) return v128.add<T>(a, b)
+  if (op === Op.PROD) {
+    if (sizeof<T>() === 1) return multiplyBytes(a, b)
     else return v128.mul<T>(a, b)
   }
-  if (isFloat<T>()) return op == Op.MIN ? v128.min<T>(a, b) : v128.max<T>(a, b)
+  if (isFloat<T>()) return floatExtreme<T>(op, a, b)
   else {
-    if (op == Op.LAND) return v128.and(truth<T>(a), truth<T>(b))
-    if (op == Op.LOR) return truth<T>(v128.or(a, b))
-    if (op == Op.LXOR) return v128.xor(truth<T>(a), truth<T>(b))
-    if (op == Op.BAND) return v128.and(a, b)
-    if (op == Op.BOR) return v128.or(a, b)
-    if (op == Op.BXOR) return v128.xor(a, b)
-    if (sizeof<T>() < 8) return op == Op.MIN ? v128.min<T>(a, b) : v128.max<T>(a, b)
-    else return v128.bitselect(a, b, op == Op.MIN ? below64<T>(a, b) : below64<T>(b, a))
+    if (op === Op.LAND) return v128.and(truth<T>(a), truth<T>(b))
+    if (op === Op.LOR) return truth<T>(v128.or(a, b))
+    if (op === Op.LXOR) return v128.xor(truth<T>(a), truth<T>(b))
+    if (op === Op.BAND) return v128.and(a, b)
+    if (op === Op.BOR) return v128.or(a, b)
+    if (op === Op.BXOR) return v128.xor(a, b)
+    if (sizeof<T>() < 8) return op === Op.MIN ? v128.min<T>(a, b) : v128.max<T>(a, b)
+    else return v128.bitselect(a, b, op === Op.MIN ? below64<T>(a, b) : below64<T>(b, a))
   }
 }
 
 /** Whole blocks of 128 bytes, so there is no tail: the caller leaves room, and ignores what lies past `bytes`. */
-@inline function loop<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+function loop<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
   for (const end = right + bytes; right < end; left += 128, right += 128, out += 128) {
     v128.store(out, apply<T>(op, v128.load(left), v128.load(right)))
     v128.store(out, apply<T>(op, v128.load(left, 16), v128.load(right, 16)), 16)
@@ -71,24 +84,27 @@ const enum Op {
 
 /** Each branch inlines the loop with a constant operation, which leaves no test inside it. */
 function reduceAs<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
-  if (op == Op.SUM) loop<T>(Op.SUM, left, right, out, bytes)
-  else if (op == Op.PROD) loop<T>(Op.PROD, left, right, out, bytes)
-  else if (op == Op.MIN) loop<T>(Op.MIN, left, right, out, bytes)
-  else if (op == Op.MAX) loop<T>(Op.MAX, left, right, out, bytes)
+  if (op === Op.SUM) loop<T>(Op.SUM, left, right, out, bytes)
+  else if (op === Op.PROD) loop<T>(Op.PROD, left, right, out, bytes)
+  else if (op === Op.MIN) loop<T>(Op.MIN, left, right, out, bytes)
+  else if (op === Op.MAX) loop<T>(Op.MAX, left, right, out, bytes)
   else if (isInteger<T>()) {
-    if (op == Op.LAND) loop<T>(Op.LAND, left, right, out, bytes)
-    else if (op == Op.LOR) loop<T>(Op.LOR, left, right, out, bytes)
-    else if (op == Op.LXOR) loop<T>(Op.LXOR, left, right, out, bytes)
-    else if (op == Op.BAND) loop<T>(Op.BAND, left, right, out, bytes)
-    else if (op == Op.BOR) loop<T>(Op.BOR, left, right, out, bytes)
+    if (op === Op.LAND) loop<T>(Op.LAND, left, right, out, bytes)
+    else if (op === Op.LOR) loop<T>(Op.LOR, left, right, out, bytes)
+    else if (op === Op.LXOR) loop<T>(Op.LXOR, left, right, out, bytes)
+    else if (op === Op.BAND) loop<T>(Op.BAND, left, right, out, bytes)
+    else if (op === Op.BOR) loop<T>(Op.BOR, left, right, out, bytes)
     else loop<T>(Op.BXOR, left, right, out, bytes)
   }
 }
 
 /** (a + bi)(c + di) is (a, a) × (c, d) + (−b, b) × (d, c). */
 function reduceComplex<T>(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
-  if (op == Op.SUM) return reduceAs<T>(op, left, right, out, bytes)
-  const single = sizeof<T>() == 4
+  if (op === Op.SUM) {
+    loop<T>(Op.SUM, left, right, out, bytes)
+    return
+  }
+  const single = sizeof<T>() === 4
   const realSign = single ? i32x4(i32.MIN_VALUE, 0, i32.MIN_VALUE, 0) : i64x2(i64.MIN_VALUE, 0)
   for (const end = right + bytes; right < end; left += 16, right += 16, out += 16) {
     const ab = v128.load(left)
@@ -101,15 +117,39 @@ function reduceComplex<T>(op: Op, left: usize, right: usize, out: usize, bytes: 
 }
 
 // out = left ∘ right, exported under each item type's name.
-export function uint8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u8>(op, left, right, out, bytes) }
-export function int8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i8>(op, left, right, out, bytes) }
-export function uint16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u16>(op, left, right, out, bytes) }
-export function int16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i16>(op, left, right, out, bytes) }
-export function uint32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u32>(op, left, right, out, bytes) }
-export function int32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i32>(op, left, right, out, bytes) }
-export function uint64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<u64>(op, left, right, out, bytes) }
-export function int64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<i64>(op, left, right, out, bytes) }
-export function float32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<f32>(op, left, right, out, bytes) }
-export function float64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceAs<f64>(op, left, right, out, bytes) }
-export function complex64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceComplex<f32>(op, left, right, out, bytes) }
-export function complex128(op: Op, left: usize, right: usize, out: usize, bytes: usize): void { reduceComplex<f64>(op, left, right, out, bytes) }
+export function uint8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<u8>(op, left, right, out, bytes)
+}
+export function int8(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<i8>(op, left, right, out, bytes)
+}
+export function uint16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<u16>(op, left, right, out, bytes)
+}
+export function int16(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<i16>(op, left, right, out, bytes)
+}
+export function uint32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<u32>(op, left, right, out, bytes)
+}
+export function int32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<i32>(op, left, right, out, bytes)
+}
+export function uint64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<u64>(op, left, right, out, bytes)
+}
+export function int64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<i64>(op, left, right, out, bytes)
+}
+export function float32(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<f32>(op, left, right, out, bytes)
+}
+export function float64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceAs<f64>(op, left, right, out, bytes)
+}
+export function complex64(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceComplex<f32>(op, left, right, out, bytes)
+}
+export function complex128(op: Op, left: usize, right: usize, out: usize, bytes: usize): void {
+  reduceComplex<f64>(op, left, right, out, bytes)
+}

@@ -1,3 +1,4 @@
+import type { TypedArray } from '../datatype/element.ts'
 import { type Component, Framework } from '../mca/framework.ts'
 import type { Op } from './op.ts'
 import type { Operands } from './operands.ts'
@@ -12,12 +13,17 @@ export interface OpPair {
 /** Carries out one call of a reduction. */
 export type Reduce = (operands: Operands) => void
 
+/** @internal inout = input ∘ inout on two whole arrays of `bytes` each. It may decline, by returning false. */
+export type Shortcut = (input: TypedArray, inout: TypedArray, bytes: number) => boolean
+
 /** What a component offers for one operation on one type. */
 export interface OpOffer {
   /** Smaller calls go past this component at no cost. 0 by default. */
   readonly minBytes?: number
   /** Does the arithmetic, or passes the operands to the function beneath. */
   readonly reduce: Reduce
+  /** @internal Does as `reduce`, for calls so short that making `Operands` and passing them down would double their time. */
+  readonly shortcut?: Shortcut
 }
 
 /** Speeds up some predefined operations, and gives the same bits as the base functions. */

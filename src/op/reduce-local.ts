@@ -1,13 +1,35 @@
-import { BYTES, ELEMENTS, shareElements, type TypedArray } from '../datatype/element.ts'
+import {
+  BYTES,
+  byteLengthOf,
+  ELEMENTS,
+  kindOf,
+  NOT_AN_ARRAY,
+  shareElements,
+  type TypedArray,
+} from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
 import { overlap, Region } from '../datatype/region.ts'
 import { callError, current } from '../errors.ts'
-import type { Op } from './op.ts'
+import { BXOR, Op } from './op.ts'
 import { checkSameNumbers, reducerFor } from './reducer.ts'
 
 /** Sets each item of `inout` to `input ∘ inout`, on this rank alone (MPI 4.1, section 6.9.7). */
 export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layout, op: Op): void {
   current.call = 'reduceLocal'
+  if (!reducedAsArrays(input as TypedArray, inout as TypedArray, op)) reduceAsRegions(input, inout, op)
+}
+
+/** The usual call: a pair that has been used before, on plain arrays with which nothing is wrong. */
+function reducedAsArrays(input: TypedArray, inout: TypedArray, op: Op): boolean {
+  const kind = kindOf(inout)
+  if (kind === NOT_AN_ARRAY || kindOf(input) !== kind || !(op instanceof Op) || op.id > BXOR.id) return false
+  const reducer = op.reducers[kind]
+  const bytes = byteLengthOf(inout)
+  if (reducer === undefined || bytes === 0 || byteLengthOf(input) !== bytes) return false
+  return shareElements(kind, input, inout) === false && reducer.combineArrays(input, inout, bytes)
+}
+
+function reduceAsRegions(input: TypedArray | Layout, inout: TypedArray | Layout, op: Op): void {
   // Fresh regions, since a user's operation may call this from inside another reduction.
   const from = new Region().bind(input)
   const to = new Region().bindWritable(inout)

@@ -46,6 +46,18 @@ export class Reducer {
     this.#directBytes = 0
   }
 
+  /** inout = input ∘ inout on two whole arrays, if it can be done without regions. Says whether it was. */
+  combineArrays(input: TypedArray, inout: TypedArray, bytes: number): boolean {
+    if (bytes < this.#directBytes) {
+      this.#kernel(input, 0, inout, 0, inout, 0, bytes >> this.#shift)
+      return true
+    }
+    const shortcut = this.#stack?.shortcut
+    return (
+      shortcut !== undefined && bytes >= shortcut.from && bytes < shortcut.below && shortcut.run(input, inout, bytes)
+    )
+  }
+
   /**
    * out = left ∘ right over `bytes` of packed items, `left` being from the lower ranks. The regions may be of any
    * form, a peer's too, and `out` may be the very same bytes as either operand.

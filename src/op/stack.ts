@@ -1,6 +1,6 @@
 import { callError } from '../errors.ts'
 import { jobSettings } from '../mca/settings.ts'
-import { type OpPair, opFramework, type Reduce } from './component.ts'
+import { type OpPair, opFramework, type Reduce, type Shortcut } from './component.ts'
 import { cuda } from './components/cuda/index.ts'
 import { opencl } from './components/opencl/index.ts'
 import { simd } from './components/simd/index.ts'
@@ -26,6 +26,8 @@ export interface Stack {
   readonly reduce: Reduce
   /** Below this size, `reduce` would only reach the base function. */
   readonly minBytes: number
+  /** That of the component which gets the calls of `from` bytes or more, but under `below`. */
+  readonly shortcut: { readonly run: Shortcut; readonly from: number; below: number } | undefined
 }
 
 export function buildStack(pair: OpPair, base: Reduce): Stack {
@@ -34,6 +36,7 @@ export function buildStack(pair: OpPair, base: Reduce): Stack {
   const traced = verbose > 0 ? tracer(pair, verbose) : (_: string, reduce: Reduce) => reduce
   let top = traced('base', base)
   let least = verbose > 0 ? 0 : Number.POSITIVE_INFINITY
+  let shortcut: Stack['shortcut']
   for (const { component, priority } of OFFERED.includes(pair.op) ? opFramework.select(jobSettings) : []) {
     const beneath = top
     const offer = component.offer(pair, beneath)
@@ -48,9 +51,12 @@ export function buildStack(pair: OpPair, base: Reduce): Stack {
     const reduce = traced(component.name, (operands) => offer.reduce(operands))
     top = (operands) => (operands.bytes < minBytes ? beneath(operands) : reduce(operands))
     least = Math.min(least, minBytes)
+    if (offer.shortcut && verbose === 0)
+      shortcut = { run: offer.shortcut, from: minBytes, below: Number.POSITIVE_INFINITY }
+    else if (shortcut) shortcut.below = Math.min(shortcut.below, minBytes)
     entries.unshift({ component: component.name, priority, minBytes })
   }
-  return { entries, reduce: top, minBytes: least }
+  return { entries, reduce: top, minBytes: least, shortcut }
 }
 
 /** Wraps the functions of one stack, so that one which returns without having handed down says so. */

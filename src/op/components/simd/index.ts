@@ -1,6 +1,6 @@
 import { isFloat } from '../../../datatype/element.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
-import type { OpComponent } from '../../component.ts'
+import type { OpComponent, Shortcut } from '../../component.ts'
 import { type ItemType, typeNamed } from '../../item-type.ts'
 import { MAX, MIN, type Op, PROD } from '../../op.ts'
 import type { Operands } from '../../operands.ts'
@@ -40,6 +40,7 @@ export const simd: OpComponent = {
     if (type.form === 'tuple') return undefined
     const given = jobSettings.get(minBytes)
     let kernel: SimdKernel | undefined
+    let shortcut: Shortcut | undefined
     return {
       minBytes: given >= 0 ? given : breakEvenBytes(op, type),
       reduce(operands) {
@@ -48,6 +49,10 @@ export const simd: OpComponent = {
         if (workspace === null) return beneath(operands)
         kernel ??= workspace.kernels[name]
         workspace.reduce(kernel, op.id, type.kind, operands)
+      },
+      shortcut(input, inout, bytes) {
+        shortcut ??= openWorkspace()?.shortcut(op, type)
+        return shortcut?.(input, inout, bytes) ?? false
       },
     }
   },

@@ -2,8 +2,19 @@
 // that already lies there, in the memory that `residentScratch` lends, is not copied.
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { byteLengthOf, ELEMENTS, type Kind, setElements, type TypedArray, viewsOf } from '../../../datatype/element.ts'
+import {
+  byteLengthOf,
+  ELEMENTS,
+  type Kind,
+  setElements,
+  specialize,
+  type TypedArray,
+  viewsOf,
+} from '../../../datatype/element.ts'
 import { copy, Region } from '../../../datatype/region.ts'
+import type { Shortcut } from '../../component.ts'
+import type { ItemType } from '../../item-type.ts'
+import type { Op } from '../../op.ts'
 import type { Operands } from '../../operands.ts'
 
 declare const WebAssembly: {
@@ -64,6 +75,25 @@ class Workspace {
       if (wholeOut) setElements(kind, out.array as TypedArray, 0, this.#result(kind, size))
       else if (!residentOut) copy(out, outOffset + done, this.#memory, rightSlot, size)
     }
+  }
+
+  /** Compiled for one pair, so that V8 sees one type of array and calls the kernel directly. */
+  shortcut(op: Op, { name, kind }: ItemType): Shortcut {
+    const { shift } = ELEMENTS[kind]
+    const source = `(memory, kernel, resultOf) => {
+      let result = resultOf(0)
+      return (input, inout, bytes) => {
+        if (bytes > ${CHUNK_BYTES}) return false
+        memory.set(input, ${LEFT_SLOT >> shift})
+        memory.set(inout, ${RIGHT_SLOT >> shift})
+        kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, bytes)
+        if (result.length !== bytes >> ${shift}) result = resultOf(bytes)
+        inout.set(result)
+        return true
+      }
+    }`
+    const make = specialize<(...parts: unknown[]) => Shortcut>(`${op.name} ${name}`, source)
+    return make(this.#views[kind], this.kernels[name], (bytes: number) => this.#result(kind, bytes))
   }
 
   /** Gives the place of a chunk in this memory, having copied it to `slot` if it lay elsewhere. */
