@@ -64,21 +64,19 @@ function loop(value: string, leftIndex: string, rightIndex: string, right: strin
 function expression(op: Op, kind: Kind): string {
   const float = isFloat(kind)
   const big = isBigInt(kind)
-  // Saying that only 64 bits matter lets V8 use machine integers instead of allocating bigints.
-  const wrapped = (value: string): string => (big ? `BigInt.asIntN(64, ${value})` : value)
   const logical = (operator: string): string =>
     big ? `(a !== 0n) ${operator} (b !== 0n) ? 1n : 0n` : `(a !== 0) ${operator} (b !== 0)`
   const expressions: Record<string, string> = {
-    SUM: wrapped('a + b'),
-    PROD: float || big ? wrapped('a * b') : 'Math.imul(a, b)',
+    SUM: 'a + b',
+    PROD: float || big ? 'a * b' : 'Math.imul(a, b)',
     MIN: float ? 'Math.min(a, b)' : 'a < b ? a : b',
     MAX: float ? 'Math.max(a, b)' : 'a > b ? a : b',
     LAND: logical('&'),
     LOR: logical('|'),
     LXOR: logical('^'),
-    BAND: wrapped('a & b'),
-    BOR: wrapped('a | b'),
-    BXOR: wrapped('a ^ b'),
+    BAND: 'a & b',
+    BOR: 'a | b',
+    BXOR: 'a ^ b',
   }
   return expressions[op.name]
 }

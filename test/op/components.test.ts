@@ -93,6 +93,12 @@ test.for(PAIRS.filter(([op]) => op === 'SUM'))(
   },
 )
 
+// These calls take the shortcut for plain arrays, which reporting turns off.
+test('the default stack gives every pair', { timeout: 60_000 }, async () => {
+  const library = await load()
+  for (const [op, type] of PAIRS) checkPair(library, op, type, { runs: 8, longest: 1500 })
+})
+
 test.for(['int32', 'float64'])('the default stack sums %s beyond the cache', async (type) => {
   const { reduceLocal, SUM } = await load()
   const input = new ARRAYS[type](2_200_003).map((_, i) => i)

@@ -43,6 +43,15 @@ test('components mix on one operation, and stack by priority, even once a pair i
   expect(names('int8')).toEqual(['cuda', 'opencl', 'simd', 'bytes', 'base'])
 })
 
+test("simd's shortcut leaves a component above it the calls that it asked for", async () => {
+  const { reduceLocal, registerOpComponent, SUM } = await load()
+  const taken = []
+  const offer = () => ({ minBytes: 16_000, reduce: ({ bytes }) => taken.push(bytes) })
+  registerOpComponent({ name: 'upper', priority: 90, offer })
+  for (const length of [1999, 1999, 2000]) reduceLocal(ones(length), ones(length), SUM)
+  expect(taken).toEqual([16_000])
+})
+
 test('op_base_verbose names what ran, and nothing looks for a device on the way', async () => {
   const { reduceLocal, SUM, lines } = await load({ op_base_verbose: 2 })
   for (const length of [1, 1, 1 << 18]) reduceLocal(ones(length), ones(length), SUM)

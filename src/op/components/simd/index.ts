@@ -2,9 +2,9 @@ import { isFloat } from '../../../datatype/element.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent, Shortcut } from '../../component.ts'
 import { type ItemType, typeNamed } from '../../item-type.ts'
-import { MAX, MIN, type Op, PROD } from '../../op.ts'
+import { LAND, LOR, LXOR, MAX, MIN, type Op, PROD } from '../../op.ts'
 import type { Operands } from '../../operands.ts'
-import { BEYOND_CACHE_BYTES, openWorkspace, type SimdKernel } from './workspace.ts'
+import { openWorkspace, type SimdKernel } from './workspace.ts'
 
 const minBytes = declareSetting('op_simd_min_bytes', {
   type: 'integer',
@@ -13,19 +13,28 @@ const minBytes = declareSetting('op_simd_min_bytes', {
   help: 'The smallest reduction that simd takes; -1 for the size from which it wins, by operation and type',
 })
 
+/** Data of this size comes from main memory. */
+const BEYOND_CACHE_BYTES = 8 << 20
+
+/** V8 allocates a bigint for each unsigned 64-bit element that it compares. */
+function allocates(op: Op, { name }: ItemType): boolean {
+  return name === 'uint64' && [MIN, MAX, LAND, LOR, LXOR].includes(op)
+}
+
 /** The copies are repaid by the elements that share a vector, or by arithmetic that is slow one at a time. */
-function breakEvenBytes(op: Op, { form, kind, bytes, fields }: ItemType): number {
-  const width = bytes / fields.length
-  const slow = form === 'complex' ? op === PROD : isFloat(kind) && (op === MIN || op === MAX)
-  return (slow ? 128 : width === 8 ? 512 : 192) * width
+function breakEvenBytes(op: Op, type: ItemType): number {
+  const width = type.bytes / type.fields.length
+  const slow = type.form === 'complex' ? op === PROD : isFloat(type.kind) && (op === MIN || op === MAX)
+  return (allocates(op, type) ? 32 : slow ? 128 : width === 8 ? 512 : 192) * width
 }
 
 /** Beyond the cache, memory sets the pace of 64-bit elements, and the base function reads their arrays only once. */
-function onePassWins({ form, bytes: width }: ItemType, { left, right, out, bytes }: Operands): boolean {
+function onePassWins(op: Op, type: ItemType, { left, right, out, bytes }: Operands): boolean {
   return (
     bytes >= BEYOND_CACHE_BYTES &&
-    form === 'number' &&
-    width === 8 &&
+    type.form === 'number' &&
+    type.bytes === 8 &&
+    !allocates(op, type) &&
     right === out &&
     left.array !== undefined &&
     out.array !== undefined
@@ -44,7 +53,7 @@ export const simd: OpComponent = {
     return {
       minBytes: given >= 0 ? given : breakEvenBytes(op, type),
       reduce(operands) {
-        if (given < 0 && onePassWins(type, operands)) return beneath(operands)
+        if (given < 0 && onePassWins(op, type, operands)) return beneath(operands)
         const workspace = openWorkspace()
         if (workspace === null) return beneath(operands)
         kernel ??= workspace.kernels[name]

@@ -27,14 +27,11 @@ declare const WebAssembly: {
 export type SimdKernel = (op: number, left: number, right: number, out: number, bytes: number) => void
 
 const CHUNK_BYTES = 64 * 1024
-/** Data of this size comes from main memory, which longer copies stream better. */
-export const BEYOND_CACHE_BYTES = 8 << 20
-const STREAMED_CHUNK_BYTES = 512 * 1024
 /** Kernels round their size up to this. */
 const BLOCK_BYTES = 128
 const PAGE_BYTES = 4096
 /** A slot has room to shift a chunk within a page, and for a kernel to run past its end. */
-const SLOT_BYTES = STREAMED_CHUNK_BYTES + 2 * PAGE_BYTES
+const SLOT_BYTES = CHUNK_BYTES + 2 * PAGE_BYTES
 const LEFT_SLOT = 0
 /** Results overwrite the right operand. */
 const RIGHT_SLOT = SLOT_BYTES
@@ -66,9 +63,8 @@ class Workspace {
     const leftSlot = LEFT_SLOT + (isWholeArray(left, kind, bytes) ? 0 : shiftFor(left, leftOffset))
     const rightSlot =
       RIGHT_SLOT + (wholeOut ? 0 : residentOut ? shiftFor(right, rightOffset) : shiftFor(out, outOffset))
-    const step = bytes < BEYOND_CACHE_BYTES ? CHUNK_BYTES : STREAMED_CHUNK_BYTES
-    for (let done = 0; done < bytes; done += step) {
-      const size = Math.min(step, bytes - done)
+    for (let done = 0; done < bytes; done += CHUNK_BYTES) {
+      const size = Math.min(CHUNK_BYTES, bytes - done)
       const leftAt = this.#bringIn(leftSlot, kind, left, leftOffset + done, size)
       const rightAt = this.#bringIn(rightSlot, kind, right, rightOffset + done, size)
       kernel(op, leftAt, rightAt, residentOut ? out.offset + outOffset : rightSlot, size)
