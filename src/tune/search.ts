@@ -48,6 +48,8 @@ const LARGEST_BUFFER = 4 << 20
 const SIZE_STEP = 16
 /** Messages up to this size are much alike, so none is timed between it and the shortest. */
 const SHORT = 2 << 10
+/** Nor is any between the shortest and one that the model puts within this factor of it, as on a link with a long delay. */
+const ALIKE = 1.5
 
 /** The least and the most `bytes` at which a collective is timed. All sizes are the least times a power of two. */
 export function sizeRange(collective: Collective, ranks: number): [least: number, most: number] {
@@ -84,15 +86,16 @@ async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, fie
   const share = ({ first, later }: (typeof runners)[number]): number => median(later.length > 0 ? later : first)
 
   // The best of several noisy times flatters its owner, so the leaders must prove themselves afresh.
-  let leaders = runners.filter((runner) => share(runner) < 1)
+  let leaders = runners.filter((runner) => share(runner) < CLEAR_GAIN).sort((a, b) => share(a) - share(b))
   for (const places of [2, 1]) {
-    leaders = leaders.sort((a, b) => share(a) - share(b)).slice(0, places)
+    leaders = leaders.slice(0, places)
     if (leaders.length === 0) break
     const [reference, ...rest] = await time(leaders, CLOSER_LOOK)
     for (const [index, rounds] of rest.entries()) leaders[index].later.push(...ratios(rounds, reference))
-    leaders = leaders.filter(
-      (runner) => share(runner) < CLEAR_GAIN && runner.later.filter((each) => each >= 1).length <= 1,
-    )
+    leaders = leaders
+      .filter((runner) => share(runner) < CLEAR_GAIN && runner.later.filter((each) => each >= 1).length <= 1)
+      .sort((a, b) => share(a) - share(b))
+    if (leaders[0]?.later.every((each) => each < CLEAR_GAIN)) break
   }
 
   const measured = median(usual)
@@ -131,6 +134,7 @@ export async function search(arena: Arena, collective: Collective, ranks: number
   const sizes = [last]
   while (sizes[0] > Math.max(SHORT, SIZE_STEP * least)) sizes.unshift(sizes[0] / SIZE_STEP)
   if (sizes[0] > least) sizes.unshift(least)
+  while (sizes.length > 2 && modelled(sizes[2]) < ALIKE * shortest) sizes.splice(1, 1)
 
   const heats: Heat[] = []
   for (const bytes of sizes) {

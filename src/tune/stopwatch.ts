@@ -13,6 +13,8 @@ export interface Effort {
 
 /** One lucky batch must not make the next endless. */
 const MOST_GROWTH = 64
+/** A first batch within this factor of the second needed no warming up. */
+const WARM = 1.25
 
 function timeBatch(comm: Communicator, step: Step, count: number): number {
   comm.barrier()
@@ -37,18 +39,21 @@ export function race(comm: Communicator, steps: readonly Step[], effort: Effort,
     return seconds
   }
 
-  // The first calls build schedules and open connections. Then batches grow until they are long enough to count.
+  // Batches grow until they are long enough to count.
   let counts = steps.map(() => period)
-  round(counts)
-  const results: number[][] = steps.map(() => [])
-  while (results[0].length < effort.rounds) {
+  const first = round(counts)
+  const rounds: Float64Array[] = []
+  for (let turn = 0; rounds.length < effort.rounds; turn++) {
     const seconds = round(counts)
     const wanted = counts.map((_, index) => effort.batchSeconds / seconds[index])
-    if (results[0].length > 0 || wanted.every((count, index) => count <= 4 * counts[index]))
-      for (const [index, each] of seconds.entries()) results[index].push(each)
+    if (rounds.length > 0 || wanted.every((count, index) => count <= 4 * counts[index])) {
+      // The first calls build schedules and open connections, which slow calls do not notice.
+      if (turn === 0 && first.every((each, index) => each < WARM * seconds[index])) rounds.push(first)
+      rounds.push(seconds)
+    }
     counts = wanted.map((count, index) => period * Math.ceil(Math.min(count, MOST_GROWTH * counts[index]) / period))
   }
-  return results
+  return steps.map((_, index) => rounds.map((seconds) => seconds[index]))
 }
 
 /** Whether a call is slow, and so much slower than the shortest that a longer one would tell nothing new. */

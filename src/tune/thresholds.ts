@@ -2,63 +2,70 @@
 // with the short messages' protocols for every size in question, and one with the long messages'.
 import { eagerLimit, shareLimit } from '../engine/threads/settings.ts'
 import type { Setting } from '../mca/settings.ts'
-import { median, ratios } from './statistics.ts'
+import { sum } from '../numbers.ts'
+import type { Laboratory } from './laboratory.ts'
+import { ratios } from './statistics.ts'
 import type { Open } from './tune.ts'
 
-interface Threshold {
-  readonly setting: Setting<number>
-  /** Ascending. The setting may take any of these values. */
-  readonly sizes: readonly number[]
+export interface Threshold {
+  readonly setting: Pick<Setting<number>, 'name' | 'default'>
   /** Whether a message takes the shorter messages' protocol under this value. */
   isShort(bytes: number, value: number): boolean
 }
 
-const around = (setting: Setting<number>): number[] => [1 / 4, 1 / 2, 1, 2].map((factor) => factor * setting.default)
-
 const THRESHOLDS: readonly Threshold[] = [
-  { setting: eagerLimit, sizes: around(eagerLimit), isShort: (bytes, value) => bytes <= value },
-  { setting: shareLimit, sizes: around(shareLimit), isShort: (bytes, value) => bytes < value },
+  { setting: eagerLimit, isShort: (bytes, value) => bytes <= value },
+  { setting: shareLimit, isShort: (bytes, value) => bytes < value },
 ]
 
-const ROUNDS = 7
+const LEAST_ROUNDS = 2
+const MOST_ROUNDS = 7
 /** By how much a change must speed up each size that it affects, on average. */
-const CLEAR_GAIN = Math.log(1.15)
+const CLEAR_GAIN = 1.15
 
-/** `shares` holds, for each size, the short protocol's time over the long one's. */
-function bestThreshold({ setting, sizes, isShort }: Threshold, shares: readonly number[]): number {
-  const cost = (value: number): number =>
-    sizes.reduce((sum, bytes, index) => {
-      const short = isShort(bytes, value)
-      return sum + (short ? Math.log(shares[index]) : 0) + (short === isShort(bytes, setting.default) ? 0 : CLEAR_GAIN)
-    }, 0)
-  return sizes.reduce((best, value) => (cost(value) < cost(best) ? value : best), setting.default)
+/** The sizes that are timed, which are also the values that the setting may take. */
+function sizesOf({ setting }: Threshold): number[] {
+  return [1 / 4, 1 / 2, 1, 2].map((factor) => factor * setting.default)
+}
+
+/**
+ * Each round holds, for each size, the short protocol's time over the long one's. A change counts for as much as it
+ * gained in all rounds but one, so more rounds can only bring the default back.
+ */
+export function bestThreshold(threshold: Threshold, rounds: readonly (readonly number[])[]): number {
+  const { setting, isShort } = threshold
+  const sizes = sizesOf(threshold)
+  const gains = sizes.map((bytes, index) => {
+    const speedUps = rounds.map((shares) => (isShort(bytes, setting.default) ? shares[index] : 1 / shares[index]))
+    return Math.log(speedUps.sort((a, b) => a - b)[1] / CLEAR_GAIN)
+  })
+  const gainOf = (value: number): number =>
+    sum(gains.filter((_, index) => isShort(sizes[index], value) !== isShort(sizes[index], setting.default)))
+  return sizes.reduce((best, value) => (gainOf(value) > gainOf(best) ? value : best), setting.default)
+}
+
+async function settle(threshold: Threshold, short: Laboratory, long: Laboratory): Promise<number> {
+  const sizes = sizesOf(threshold)
+  const rounds: number[][] = []
+  const isOpen = (): boolean =>
+    rounds.length < MOST_ROUNDS && bestThreshold(threshold, rounds) !== threshold.setting.default
+  while (rounds.length < LEAST_ROUNDS || isOpen())
+    rounds.push(ratios(await short.ask('timeMessages', sizes), await long.ask('timeMessages', sizes)))
+  return bestThreshold(threshold, rounds)
 }
 
 export function tuneThresholds(open: Open): Promise<Record<string, number>> {
-  const sizes = THRESHOLDS.flatMap((threshold) => threshold.sizes)
-  const all = (choose: (sizes: readonly number[]) => number) => ({
+  const [allShort, allLong] = [4, 1 / 8].map((factor) => ({
     ranks: 2,
-    mca: Object.fromEntries(THRESHOLDS.map(({ setting, sizes }) => [setting.name, choose(sizes)])),
-  })
-  return open(
-    all((sizes) => Math.max(...sizes) + 1),
-    (short) =>
-      open(
-        all((sizes) => sizes[0] - 1),
-        async (long) => {
-          const rounds: number[][][] = []
-          while (rounds.length < ROUNDS)
-            rounds.push([await short.ask('timeMessages', sizes), await long.ask('timeMessages', sizes)])
-          const shareAt = (bytes: number): number => {
-            const [shorts, longs] = [0, 1].map((side) => rounds.map((round) => round[side][sizes.indexOf(bytes)]))
-            // Only as much of a difference as nearly all rounds agree on.
-            const shares = ratios(shorts, longs).sort((a, b) => a - b)
-            return median([shares[1], 1, shares[ROUNDS - 2]])
-          }
-          return Object.fromEntries(
-            THRESHOLDS.map((each) => [each.setting.name, bestThreshold(each, each.sizes.map(shareAt))]),
-          )
-        },
-      ),
+    mca: Object.fromEntries(THRESHOLDS.map(({ setting }) => [setting.name, factor * setting.default])),
+  }))
+  return open(allShort, (short) =>
+    open(allLong, async (long) => {
+      const values: Record<string, number> = {}
+      // The longer messages go first, and warm the code up for those in which it counts.
+      for (const threshold of THRESHOLDS.toReversed())
+        values[threshold.setting.name] = await settle(threshold, short, long)
+      return values
+    }),
   )
 }

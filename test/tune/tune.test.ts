@@ -12,6 +12,8 @@ import { compileC } from '../support/peers.ts'
 
 const project = scratchProject()
 const path = (name) => join(project.folder, name)
+/** Trying an accelerator takes as long as tuning a few collectives. */
+const NO_DEVICES = ['--mca', 'op', '^opencl']
 const SLOW = { timeout: 90_000 }
 
 const curve = (start) => [
@@ -151,7 +153,16 @@ test('between hosts, the model knows both links and fits only its own library', 
   const hosts = await twoHosts(context)
   const model = path('hosts.json')
   const job = ['-n', '4', '--host', HOSTS.map((name) => `${name}:2`).join()]
-  const tuned = await hosts.run(first, process.execPath, [CLI, 'tune', ...job, '--collectives', 'barrier', '-o', model])
+  const tuned = await hosts.run(first, process.execPath, [
+    CLI,
+    'tune',
+    ...job,
+    ...NO_DEVICES,
+    '--collectives',
+    'barrier',
+    '-o',
+    model,
+  ])
   expect(tuned.status, tuned.stderr).toBe(0)
   const { costs, placement, settings, tunings } = JSON.parse(readFileSync(model, 'utf8'))
   expect(Object.keys(costs)).toEqual(['local', 'remote', 'copy', 'reduce'])
@@ -241,7 +252,7 @@ describe.each(installations.filter(({ family }) => family === 'openmpi'))('$name
 
     const rules = path(`${installation.name}.rules`)
     const flags = ['-n', '2', '--collectives', 'allreduce,bcast', '-o', path('native.json'), '--rules', rules]
-    const tuned = await tsmpi(['tune', ...flags], { env: installation.env })
+    const tuned = await tsmpi(['tune', ...flags, ...NO_DEVICES], { env: installation.env })
     expect(tuned.status, tuned.stderr).toBe(0)
     const listed = JSON.parse((await tsmpi(['rules', rules, '--json'])).stdout)
     expect(listed.warnings).toEqual([])
