@@ -23,10 +23,16 @@ import { CLI, ROOT, run, sortedLines } from './support/jobs.ts'
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 })
 
 const scratch = mkdtempSync(join(tmpdir(), 'tsmpi-package-'))
-afterAll(() => rmSync(scratch, { recursive: true }))
 const source = join(scratch, 'source')
 const project = join(scratch, 'from-tarball')
+const fromGit = join(scratch, 'from-git')
+let installedFromGit: Promise<void>
 const QUICKLY = ['--prefer-offline', '--no-audit', '--no-fund']
+
+afterAll(async () => {
+  await Promise.allSettled([installedFromGit])
+  rmSync(scratch, { recursive: true })
+})
 
 const PROGRAM = `import { SUM, world } from 'tsmpi'
 const total: Float64Array = new Float64Array(4096)
@@ -61,6 +67,9 @@ beforeAll(async () => {
   await succeed(source, 'git', 'init', '--quiet')
   await succeed(source, 'git', 'add', '.')
   await succeed(source, 'git', '-c', 'user.name=test', '-c', 'user.email=test@localhost', 'commit', '-qm', 'Test')
+  // This takes longer than all the rest, so it runs beside them. The last test reports its failure.
+  installedFromGit = install(fromGit, `git+${pathToFileURL(source)}`)
+  installedFromGit.catch(() => {})
   symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'))
   await succeed(source, 'npm', 'pack', '--pack-destination', scratch)
   const { version } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'))
@@ -102,7 +111,6 @@ test('publint finds nothing', async () => {
 })
 
 test('a git URL installs and runs', async () => {
-  const folder = join(scratch, 'from-git')
-  await install(folder, `git+${pathToFileURL(source)}`)
-  await expectToRun(folder, 'node_modules/.bin/tsmpi', 'app.ts')
+  await installedFromGit
+  await expectToRun(fromGit, 'node_modules/.bin/tsmpi', 'app.ts')
 })

@@ -50,10 +50,10 @@ const ON_LIBRARIES = [
   'two puts in one exposure',
 ]
 
-describe.each(oneOfEachFamily)('on $name', ({ env }) => {
+describe.each(oneOfEachFamily)('on $name', ({ env, concurrent }) => {
   const flags = ['--engine', 'native', '--check']
-  test('the correct twins are silent', () => expectSilence(2, flags, env))
-  test.each(programs.filter(({ name }) => ON_LIBRARIES.includes(name)))('$name', (program) =>
+  test('the correct twins are silent', { concurrent }, () => expectSilence(2, flags, env))
+  test.each(programs.filter(({ name }) => ON_LIBRARIES.includes(name)))('$name', { concurrent }, (program) =>
     expectReport(program, flags, env),
   )
 })

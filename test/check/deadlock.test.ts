@@ -98,7 +98,10 @@ Near miss: rank 1 has not received a message from rank 0 (tag 5) on world, of wh
     const pool = await createPool(stuck, { ranks: 2 })
     await new Promise((resolve) => setTimeout(resolve, 700))
     expect(await pool.run()).toEqual([0, 1])
-    await expect(pool.run('hang')).rejects.toMatchObject({ code: 'ERR_DEADLOCK', message: /rank 0: has ended/ })
+    await expect(pool.run('hang')).rejects.toMatchObject({
+      code: 'ERR_DEADLOCK',
+      message: expect.stringContaining('rank 0: has ended'),
+    })
     await expect(pool.run('litter')).rejects.toMatchObject({ rank: 1, cause: { code: 'ERR_PENDING' } })
     expect(await pool.run()).toEqual([0, 1])
     await pool.close()
@@ -132,7 +135,7 @@ describe.concurrent('a mismatch in which nobody receives', () => {
   })
 })
 
-test('what a job leaves undone is a warning', async () => {
+test.concurrent('what a job leaves undone is a warning', async () => {
   const body = `const window = world.createWindow(x)
     if (rank === 0) world.send(x, 1, 4), window.lock(1)
     if (rank === 1) world.irecv(new Float64Array(1), 0, 5)`
@@ -145,14 +148,26 @@ test('what a job leaves undone is a warning', async () => {
   ])
 })
 
-describe.concurrent('--timeout says where each rank was', () => {
+describe('--timeout says where each rank was', () => {
   const body = `setInterval(() => {}, 50)
     if (rank === 1) world.recv(x, 0, 3)
     if (rank === 2) await world.irecv(x, 1, 4)
     while (rank === 3);`
 
-  test('on threads', async () => {
-    expect((await job(4, body, ['--timeout', '4'])).stderr).toBe(`tsmpi: the job passed its time limit of 4 s
+  /** A limit that passes while a slow machine is still starting the ranks shows nothing, so then a longer one is tried. */
+  async function reportOf(ranks: number, flags: string[], env = {}) {
+    for (let seconds = 2; ; seconds *= 3) {
+      const stamped = `world.barrier(); console.log(Date.now()); ${body}`
+      const limit = Date.now() + 1000 * seconds
+      const { status, stdout, stderr } = await job(ranks, stamped, [...flags, '--timeout', `${seconds}`], env)
+      expect([status, stderr]).toEqual([1, expect.stringContaining('time limit')])
+      const inTime = (stdout.match(/\d{13}/g) ?? []).filter((ready) => Number(ready) < limit - 300)
+      if (inTime.length === ranks) return stderr.replace(`of ${seconds} s`, 'of N s')
+    }
+  }
+
+  test.concurrent('on threads', async () => {
+    expect(await reportOf(4, [])).toBe(`tsmpi: the job passed its time limit of N s
   rank 0: waiting for a timer or I/O, or running
   rank 3: running at app:6
   rank 1: recv at app:4 waits to receive from rank 0 (tag 3) on world
@@ -160,10 +175,9 @@ describe.concurrent('--timeout says where each rank was', () => {
 `)
   })
 
-  test.each(oneOfEachFamily.slice(0, 1))('on $name', async ({ env }) => {
-    const { status, stderr } = await job(2, body, ['--engine', 'native', '--check', '--timeout', '8'], env)
-    expect(status).toBe(1)
-    expect(stderr).toContain('rank 0: at the time limit, running\n')
-    expect(stderr).toContain('rank 1: at the time limit, in recv from rank 0 (tag 3) on world at app:4\n')
+  test.concurrent.each(oneOfEachFamily.slice(0, 1))('on $name', async ({ env }) => {
+    const report = await reportOf(2, ['--engine', 'native', '--check'], env)
+    expect(report).toMatch(/^rank 0: at the time limit, running, after barrier on world at app:3$/m)
+    expect(report).toContain('rank 1: at the time limit, in recv from rank 0 (tag 3) on world at app:4\n')
   })
 })

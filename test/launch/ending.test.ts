@@ -21,7 +21,7 @@ test('an error names its rank and its TypeScript line, while a peer is in a barr
   expect(stderr).toMatch(/^rank 1: RangeError: too far\n {4}at explode \(.*\.ts:5:\d+\)\n {4}at .*\.ts:6:\d+\)?\n$/)
 })
 
-test.each([
+test.concurrent.each([
   ['world.abort(42)', 42, 'aborted the job with status 42'],
   ['world.abort(256)', 1, 'status 256'],
   ['process.exit(7)', 7, 'exited with status 7'],

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { chmodSync, readFileSync } from 'node:fs'
 import { launch } from 'tsmpi'
-import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { HOSTS, twoHosts } from '../support/hosts.ts'
 import { installations, isSelected, MPI_ADVICE, oneOfEachFamily, skipWithout } from '../support/installations.ts'
 import { CLI, printed, processesMarked, run, scratchProject, sortedLines, start, tsmpi } from '../support/jobs.ts'
@@ -23,7 +23,7 @@ test('without an mpirun, the native engine says what to install', async () => {
   expect([status, stderr]).toEqual([2, expect.stringContaining('apt install')])
 })
 
-test('a job ends with its mpirun, though a daemon still holds the pipes', async () => {
+test.concurrent('a job ends with its mpirun, though a daemon still holds the pipes', async ({ onTestFinished }) => {
   const pidFile = file('daemon', '')
   const launcher = file('leaky-mpirun', `#!/bin/sh\nsleep 600 &\necho $! > ${pidFile}\nexit 3\n`)
   chmodSync(launcher, 0o755)
@@ -32,27 +32,29 @@ test('a job ends with its mpirun, though a daemon still holds the pipes', async 
 })
 
 describe.each(oneOfEachFamily)('$name', (installation) => {
-  const { env, mpirun, family } = installation
+  const { env, mpirun, family, concurrent } = installation
 
-  test('a hostfile implies the native engine, and the ranks get their arguments and variables', async () => {
+  test('a hostfile implies the native engine, and the ranks get their arguments and variables', {
+    concurrent,
+  }, async () => {
     const hosts = file(`${family}-hosts`, family === 'openmpi' ? 'localhost slots=2\n' : 'localhost:2\n')
     const { status, stdout } = await tsmpi(['run', '--hostfile', hosts, '-x', 'GIVEN=yes', hello, ':', '-n'], { env })
     expect([status, sortedLines(stdout)]).toEqual([0, ['0 2 true yes : -n', '1 2 true yes : -n']])
   })
 
-  test('redirected output has no colours', async () => {
+  test('redirected output has no colours', { concurrent }, async () => {
     const args = ['run', '-n', '1', '--engine', 'native', program('console.log(7)')]
     const colourful = { ...env, TERM: 'xterm-256color', NO_COLOR: undefined, CI: undefined }
     expect((await tsmpi(args, { env: colourful })).stdout).toBe('7\n')
   })
 
-  test('tsmpi run is one rank when mpirun starts it', async () => {
+  test('tsmpi run is one rank when mpirun starts it', { concurrent }, async () => {
     const args = ['-n', '2', process.execPath, CLI, 'run', '--tag-output', '--timeout', '50', '-x', 'GIVEN=yes', hello]
     const { status, stdout } = await run(mpirun, args, { env })
     expect([status, sortedLines(stdout)]).toEqual([0, ['[1,0]<stdout>: 0 2 false yes', '[1,1]<stdout>: 1 2 false yes']])
   })
 
-  test('input reaches rank 0, and text printed just before an abort appears', async () => {
+  test('input reaches rank 0, and text printed just before an abort appears', { concurrent }, async () => {
     const path = program(`if (world.rank === 0) for await (const chunk of process.stdin) {
         console.log('read', String(chunk))
         world.abort(42)

@@ -6,7 +6,7 @@ const { program, file, folder } = scratchProject()
 const untyped = scratchProject({})
 const hello = program('console.log(world.rank, world.size, ...process.argv.slice(2))')
 
-describe('programs', () => {
+describe.concurrent('programs', () => {
   const typed = "import { world } from 'tsmpi'\nenum Base { Ten = 10 }\nconst id: number = Base.Ten + world.rank\n"
   const required = "const { world } = require('tsmpi')\nconst id = 10 + world.rank\n"
   const imported = "import { world } from 'tsmpi'\nconst id = 10 + world.rank\n"
@@ -111,7 +111,7 @@ describe('programs', () => {
   })
 })
 
-describe('flags', () => {
+describe.concurrent('flags', () => {
   test('the default is a rank for each core', async () => {
     expect(sortedLines((await tsmpi(['run', hello])).stdout)).toHaveLength(availableParallelism())
   })

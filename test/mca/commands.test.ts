@@ -53,12 +53,10 @@ test.for(installations.filter(({ family }) => family === 'openmpi'))('under $nam
     if (world.rank === 1) console.log(mca.get('coll_basic_crossover'), process.env.OMPI_MCA_btl_tcp_eager_limit)`)
   const tune = project.file('cluster.conf', '--mca coll_basic_crossover 7\n--mca btl_tcp_eager_limit 32768\n')
   const under = (args, extra = {}) => run(mpirun, ['-n', '2', process.execPath, ...args], { env: { ...env, ...extra } })
-  const [flag, variable, launcher, wrong] = await Promise.all([
-    under([CLI, 'run', '--tune', tune, show]),
-    under([show], { TSMPI_MCA_tune_files: tune }),
-    run(mpirun, ['-n', '2', '--tune', tune, process.execPath, show], { env }),
-    under([show], { [`OMPI_MCA_${RULES}`]: bad }),
-  ])
+  const flag = await under([CLI, 'run', '--tune', tune, show])
+  const variable = await under([show], { TSMPI_MCA_tune_files: tune })
+  const launcher = await run(mpirun, ['-n', '2', '--tune', tune, process.execPath, show], { env })
+  const wrong = await under([show], { [`OMPI_MCA_${RULES}`]: bad })
   for (const { stdout } of [flag, variable, launcher]) expect(stdout).toBe('7 32768\n')
   expect(wrong).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('bad.rules:7') })
 })

@@ -8,6 +8,8 @@ export interface Installation {
   name: string
   family: 'openmpi' | 'mpich'
   mpirun: string
+  /** Whether jobs may start at once. Those of Open MPI 4 share a folder, which one may remove as another makes it. */
+  concurrent: boolean
   /** Makes tsmpi use this installation, as any user, on loopback alone, with more ranks than cores. */
   env: Record<string, string>
 }
@@ -21,7 +23,13 @@ function installationOf({ family, version, mpirun }: Mpi): Installation {
     OMPI_MCA_hwloc_base_binding_policy: 'none',
     PRTE_MCA_hwloc_default_binding_policy: 'none',
   }
-  return { name: `${family}-${version}`, family, mpirun, env }
+  return {
+    name: `${family}-${version}`,
+    family,
+    mpirun,
+    env,
+    concurrent: family !== 'openmpi' || !version.startsWith('4'),
+  }
 }
 
 /** An installation that ships the standard ABI counts twice. */

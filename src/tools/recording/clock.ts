@@ -4,25 +4,25 @@ import { range } from '../../numbers.ts'
 
 const ROUND_TRIPS = 16
 
-/** How far the clock of rank 0 is ahead, from the quickest of some round trips. */
+/** How far the clock of rank 0 is ahead. Rank 0 reads it within each round trip, which bounds that on both sides. */
 function measureLead(leaders: Communicator): number {
   const time = new Float64Array(1)
-  let best = { trip: Number.POSITIVE_INFINITY, lead: 0 }
-  for (const asker of leaders.rank === 0 ? range(leaders.size).slice(1) : [leaders.rank]) {
-    for (let i = 0; i < ROUND_TRIPS; i++) {
-      if (leaders.rank === 0) {
+  if (leaders.rank === 0) {
+    for (let asker = 1; asker < leaders.size; asker++) {
+      for (let trip = 0; trip < ROUND_TRIPS; trip++) {
         leaders.recv(time, asker)
         leaders.send(time.fill(wtime()), asker)
-        continue
       }
-      const start = wtime()
-      leaders.send(time, 0)
-      leaders.recv(time, 0)
-      const trip = wtime() - start
-      if (trip < best.trip) best = { trip, lead: time[0] - (start + trip / 2) }
     }
+    return 0
   }
-  return best.lead
+  const bounds = range(ROUND_TRIPS).map(() => {
+    const start = wtime()
+    leaders.send(time, 0)
+    leaders.recv(time, 0)
+    return { least: time[0] - wtime(), most: time[0] - start }
+  })
+  return (Math.max(...bounds.map(({ least }) => least)) + Math.min(...bounds.map(({ most }) => most))) / 2
 }
 
 /**
