@@ -34,7 +34,7 @@ const localCells: Cell[] = (['cuda', 'opencl'] as const).flatMap((component) =>
 )
 
 /** These rates force the pattern, whether or not it pays. */
-const ON_RANK_0 = { op_cuda_ranks: '0', op_cuda_min_bytes: 0, coll_offload_rates: '9000,10' }
+const ON_RANK_0 = { op_cuda_ranks: '0', op_cuda_min_bytes: '1m', coll_offload_rates: '9000,10' }
 const patternCells: Cell[] = [16, 256].map((size) => ({
   work: 'allreduce',
   size: size * MiB,
