@@ -3,7 +3,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { build, type OutputChunk, type OutputOptions, type Plugin } from 'rolldown'
 import { buildKernels } from './kernels.ts'
-import { suitV8 } from './suit-v8.ts'
+import { plainMembers, suitV8 } from './suit-v8.ts'
 
 /** Public functions that few programs call. Each is loaded at its first call, so its file must declare no setting. */
 const ON_FIRST_CALL = {
@@ -73,7 +73,7 @@ async function bundle(input: Record<string, string>, output: OutputOptions): Pro
     platform: 'node',
     preserveEntrySignatures: 'allow-extension',
     makeAbsoluteExternalsRelative: false,
-    plugins: [onFirstCall, { name: 'suit-v8', renderChunk: suitV8 }],
+    plugins: [onFirstCall, { name: 'suit-v8', transform: plainMembers, renderChunk: suitV8 }],
     external: (id) =>
       id.endsWith('.cjs') || Object.keys(dependencies).some((name) => id === name || id.startsWith(`${name}/`)),
     // Even the default minifier would undo suitV8's escapes.

@@ -1,4 +1,6 @@
-// Rewrites a bundled chunk into forms that V8 runs faster. No export of src/ is ever reassigned, which this relies on.
+// Rewrites code into forms that V8 runs faster. No export of src/ is ever reassigned, which this relies on.
+import { basename } from 'node:path'
+import { type ESTree, parseSync, Visitor } from 'rolldown/utils'
 
 /** A chunk that reads another's exports at each use keeps V8 from inlining them, so it reads them once instead. */
 function bindImportsOnce(code: string): string {
@@ -21,4 +23,19 @@ export function suitV8(code: string): string {
     .replace(EXPORTED_GETTER, 'exports[$1] = $2;')
     .replace(/^var (?=[\w$]+ = class\b)/gm, 'const ')
     .replace(/[\u0100-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+}
+
+/**
+ * Makes the #private members of engines and collectives ordinary ones, under names that no other file has. V8
+ * fills a private field with `undefined` before its constructor runs, and then checks its type at every read.
+ */
+export function plainMembers(code: string, file: string): string | null {
+  if (!/src.(engine|coll)\b.*\.ts$/.test(file)) return null
+  const names: ESTree.PrivateIdentifier[] = []
+  new Visitor({ PrivateIdentifier: (name) => names.push(name) }).visit(parseSync(file, code).program)
+  const owner = basename(file, '.ts').replaceAll('-', '_')
+  return names.reduceRight(
+    (text, { start, end, name }) => `${text.slice(0, start)}${name}$${owner}${text.slice(end)}`,
+    code,
+  )
 }

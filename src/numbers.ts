@@ -38,3 +38,8 @@ export function greatestCommonDivisor(a: number, b: number): number {
   if (a === 1 || b === 1) return 1
   return a === b || b === 0 ? a : greatestCommonDivisor(b, a % b)
 }
+
+/** The same whole number, as a small integer where it fits. One float in one object has V8 box that field in all. */
+export function unboxed(whole: number): number {
+  return whole < 2 ** 31 ? whole | 0 : whole
+}

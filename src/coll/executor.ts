@@ -1,182 +1,121 @@
 // Runs schedules, as blocking calls and as operations in flight.
 
-import { copy, Region } from '../datatype/region.ts'
-import type { Context, Lane, Need, Operation } from '../engine/engine.ts'
+import { Region } from '../datatype/region.ts'
+import type { Context, Need, Operation } from '../engine/engine.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
 import { MpiError } from '../errors.ts'
-import type { Reducer } from '../op/reducer.ts'
 import type { Call } from './call.ts'
 import { type Choice, type Runner, scheduleOf } from './component.ts'
-import { Fingerprint } from './fingerprint.ts'
-import {
-  COPY,
-  type Instruction,
-  instructionsOf,
-  RECEIVE,
-  RECEIVE_NOW,
-  REDUCE,
-  SCRATCH,
-  SEND,
-  WAIT,
-} from './instructions.ts'
+import { COPY, type Instruction, Program, RECEIVE, RECEIVE_NOW, REDUCE, SEND, WAIT } from './instructions.ts'
 import type { Schedule } from './schedule.ts'
 import { Scratch } from './scratch.ts'
+import { areaOf, takeShortcut, workLocally } from './shortcut.ts'
 
 /** A blocking call keeps up to this much scratch for the next time; more is borrowed. */
 const OWN_SCRATCH_BYTES = 16 * 1024
-interface Program {
-  readonly channel: Context
-  readonly fingerprint: Fingerprint
-  readonly reducer: Reducer | undefined
-  readonly steps: readonly Instruction[]
-  readonly scratchBytes: number
-  readonly keepsScratch: boolean
-}
 
 /** An array, so that empty messages can take the lane. */
 const NO_SCRATCH = new Region().bind(new Uint8Array(0))
+const NONE_PENDING: Operation[] = []
+/** Engines are done with a send's region when it has started, and only one receive blocks at a time. */
+const sent = new Region()
+const received = new Region()
 
-/** A pass through a schedule. It can be begun again once it is over. */
+/** What is left of a pass through a schedule, from the first step that has to wait. */
 class Execution extends Completed {
   readonly #program: Program
-  readonly #areas: Region[] = [NO_SCRATCH, NO_SCRATCH, NO_SCRATCH]
-  readonly #piece = new Region()
-  readonly #pending: Operation[] = []
-  #scratch: Scratch | undefined = undefined
-  #next = 0
+  readonly #send: Region
+  readonly #recv: Region
+  readonly #scratch: Region
+  #borrowed: Scratch | undefined
+  #next: number
+  #pending: Operation[] = NONE_PENDING
 
-  constructor(program: Program) {
+  constructor(
+    program: Program,
+    send: Region,
+    recv: Region,
+    scratch: Region,
+    borrowed: Scratch | undefined,
+    tag: number,
+    next: number,
+  ) {
     super()
-    this.#program = program
-  }
-
-  begin(send: Region, recv: Region, tag: number): this {
-    const { scratchBytes, keepsScratch } = this.#program
-    const areas = this.#areas
-    if (areas[0] !== send) areas[0] = send
-    if (areas[1] !== recv) areas[1] = recv
-    const { kind } = recv.bytes > 0 ? recv : send
-    if (scratchBytes > 0 && (this.#scratch === undefined || areas[SCRATCH].kind !== kind)) {
-      this.#scratch ??= keepsScratch ? new Scratch(scratchBytes) : Scratch.borrow(scratchBytes)
-      areas[SCRATCH] = this.#scratch.as(kind)
-    }
     this.tag = tag
-    this.error = undefined
-    this.#next = 0
-    return this
+    this.#program = program
+    this.#send = send
+    this.#recv = recv
+    this.#scratch = scratch
+    this.#borrowed = borrowed
+    this.#next = next
   }
 
-  override poll(): boolean {
-    const { steps, keepsScratch } = this.#program
+  override poll(patient = false): boolean {
     try {
-      if (!this.#advance()) return false
-      if (keepsScratch) return true
-      this.#scratch?.giveBack()
+      if (!this.#advance(patient)) return false
+      this.#borrowed?.giveBack()
     } catch (error) {
       // A peer may still be copying to or from the scratch, so it is not given back.
       this.error = error as MpiError
-      this.#next = steps.length
+      this.#next = this.#program.steps.length
       for (const operation of this.#pending.splice(0)) operation.cancel()
     }
-    this.#scratch = undefined
-    this.#areas[SCRATCH] = NO_SCRATCH
+    this.#borrowed = undefined
     return true
   }
 
   /** Runs to the end. Its polls block, so they cannot be the wait loop's. */
   runBlocking(): void {
-    while (!this.poll()) this.#program.channel.engine.wait(this.#pending[0])
+    while (!this.poll(true)) this.#program.channel.engine.wait(this.#pending[0])
     if (this.error !== undefined) throw this.error
+  }
+
+  /** Whether only a message is missing. Posting its receive is put off until the first poll, which may find it there. */
+  awaitsLane(): boolean {
+    return this.#program.hasLane && this.#program.steps[this.#next].action === RECEIVE
   }
 
   override needs(): Need[] {
     return this.#pending.flatMap((operation) => operation.needs())
   }
 
-  #advance(): boolean {
-    const { steps, channel, fingerprint, reducer } = this.#program
-    const areas = this.#areas
-    const { tag } = this
-    const { lane } = channel
+  #advance(patient: boolean): boolean {
+    const program = this.#program
+    const { steps } = program
     for (let next = this.#next; next < steps.length; next++) {
+      if (program.hasLane && this.#pending.length === 0) {
+        next = takeShortcut(program, this.#send, this.#recv, this.#scratch, this.tag, next, patient)
+        if (next === steps.length) break
+      }
       const step = steps[next]
-      const { action, bytes, toOffset } = step
-      const to = areas[step.toArea]
-      if (action === WAIT) {
-        if (this.#pending.length === 0 || this.#settle()) continue
+      if (step.action === COPY || step.action === REDUCE)
+        workLocally(program, step, this.#send, this.#recv, this.#scratch)
+      else if (step.action !== WAIT) this.#transfer(step)
+      else if (!this.#settle()) {
         this.#next = next
         return false
-      }
-      if (action === COPY) copy(to, toOffset, areas[step.leftArea], step.leftOffset, bytes)
-      else if (action === REDUCE) {
-        reducer?.combine(
-          areas[step.leftArea],
-          step.leftOffset,
-          areas[step.rightArea],
-          step.rightOffset,
-          to,
-          toOffset,
-          bytes,
-        )
-      } else {
-        // Each time: while this one blocked, another collective may have marked the channel.
-        fingerprint.mark(channel)
-        const { array, kind, shift } = to
-        const start = to.offset + toOffset
-        if (
-          lane !== undefined &&
-          array !== undefined &&
-          start + bytes < 2 ** 31 &&
-          ((start | bytes) & ((1 << shift) - 1)) === 0
-        ) {
-          if (action === SEND) {
-            if (lane.put(array, kind, start >> shift, bytes >> shift, step.peer, tag)) continue
-          } else if (step.feeds !== undefined && this.#pending.length === 0) {
-            if (this.#reduceInLane(lane, step, step.feeds, to)) {
-              next += 2
-              continue
-            }
-          } else if (action === RECEIVE_NOW && lane.take(array, kind, start >> shift, bytes >> shift, step.peer, tag))
-            continue
-        }
-        this.#transfer(step, to)
       }
     }
     this.#next = steps.length
     return true
   }
 
-  #transfer({ action, toOffset, bytes, peer }: Instruction, area: Region): void {
-    const { channel } = this.#program
-    const piece = (action === RECEIVE ? new Region() : this.#piece).slice(area, toOffset, bytes)
+  #transfer({ action, toArea, toOffset, bytes, peer }: Instruction): void {
+    const { channel, fingerprint } = this.#program
+    const piece = action === RECEIVE ? new Region() : action === SEND ? sent : received
+    piece.slice(areaOf(toArea, this.#send, this.#recv, this.#scratch), toOffset, bytes)
+    // Each time: while this one blocked, another collective may have marked the channel.
+    fingerprint.mark(channel)
     if (action === RECEIVE_NOW) channel.recv(piece, peer, this.tag)
     else {
       const operation =
         action === SEND ? channel.isend(piece, peer, this.tag, false) : channel.irecv(piece, peer, this.tag)
-      if (operation !== COMPLETED) this.#pending.push(operation)
+      if (operation !== COMPLETED) {
+        if (this.#pending === NONE_PENDING) this.#pending = [operation]
+        else this.#pending.push(operation)
+      }
     }
-    this.#piece.release()
-  }
-
-  /** Makes a receive and the reduction that it feeds in one, with the operand read where it arrives. */
-  #reduceInLane(lane: Lane, receive: Instruction, step: Instruction, { kind, shift }: Region): boolean {
-    const at = lane.peek(kind, receive.bytes >> shift, receive.peer, this.tag)
-    if (at < 0) return false
-    const areas = this.#areas
-    const onLeft = step.leftArea === SCRATCH && step.leftOffset === receive.toOffset
-    const left = onLeft ? lane.memory[kind] : areas[step.leftArea]
-    const right = onLeft ? areas[step.rightArea] : lane.memory[kind]
-    this.#program.reducer?.combine(
-      left,
-      onLeft ? at : step.leftOffset,
-      right,
-      onLeft ? step.rightOffset : at,
-      areas[step.toArea],
-      step.toOffset,
-      step.bytes,
-    )
-    lane.drop()
-    return true
+    if (action !== RECEIVE) piece.release()
   }
 
   /** Drops the transfers that are complete. A failed one ends the schedule, even if others may never be matched. */
@@ -195,29 +134,37 @@ class Execution extends Completed {
 
 export class ScheduleRunner implements Runner {
   readonly #program: Program
-  readonly #blocking: Execution
+  readonly #ownScratch: Scratch | undefined
 
-  /** See `instructionsOf` for `flat`. */
-  constructor(context: Context, call: Call, { rounds, scratchBytes }: Schedule, flat = false) {
-    this.#program = {
-      channel: context.internal(),
-      fingerprint: new Fingerprint(call),
-      reducer: call.reducer,
-      scratchBytes,
-      keepsScratch: call.blocking && scratchBytes <= OWN_SCRATCH_BYTES,
-      steps: instructionsOf(rounds, call.blocking, flat),
-    }
-    this.#blocking = new Execution(this.#program)
+  /** See `Program` for `flat`. */
+  constructor(context: Context, call: Call, schedule: Schedule, flat = false) {
+    const { scratchBytes } = schedule
+    this.#program = new Program(context.internal(), call, schedule, flat)
+    const keepsScratch = call.blocking && scratchBytes > 0 && scratchBytes <= OWN_SCRATCH_BYTES
+    this.#ownScratch = keepsScratch ? new Scratch(scratchBytes) : undefined
   }
 
   run(send: Region, recv: Region, tag: number): void {
-    this.#blocking.begin(send, recv, tag).runBlocking()
+    this.#begin(send, recv, tag, true)?.runBlocking()
   }
 
   start(send: Region, recv: Region, tag: number): Operation {
-    const execution = new Execution(this.#program).begin(send, recv, tag)
-    if (!execution.poll()) this.#program.channel.engine.pursue(execution)
+    const execution = this.#begin(send, recv, tag, false)
+    if (execution === undefined) return COMPLETED
+    if (execution.awaitsLane() || !execution.poll()) this.#program.channel.engine.pursue(execution)
     return execution
+  }
+
+  /** Gives nothing if every step could be taken at once. */
+  #begin(send: Region, recv: Region, tag: number, blocking: boolean): Execution | undefined {
+    const program = this.#program
+    const own = this.#ownScratch
+    const borrowed = own === undefined && program.scratchBytes > 0 ? Scratch.borrow(program.scratchBytes) : undefined
+    const scratch = (own ?? borrowed)?.as(recv.bytes > 0 ? recv.kind : send.kind) ?? NO_SCRATCH
+    const next = program.hasLane ? takeShortcut(program, send, recv, scratch, tag, 0, blocking) : 0
+    if (next < program.steps.length) return new Execution(program, send, recv, scratch, borrowed, tag, next)
+    borrowed?.giveBack()
+    return undefined
   }
 }
 

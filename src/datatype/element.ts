@@ -33,8 +33,8 @@ export const ELEMENTS: readonly Element[] = [
   { name: 'float64', shift: 3, Type: Float64Array },
 ]
 
-/** `ELEMENTS[kind].shift`, for hot paths. */
-export const SHIFTS: Int32Array = Int32Array.from(ELEMENTS, ({ shift }) => shift)
+/** `ELEMENTS[kind].shift`, for hot paths. V8 compiles in the address of an array that has a buffer from the start. */
+export const SHIFTS: Int32Array = new Int32Array(Int32Array.from(ELEMENTS, ({ shift }) => shift).buffer)
 
 /** The kind of a `Uint8Array`, which matches any other. */
 export const BYTES: Kind = 0
@@ -61,6 +61,12 @@ function getter<T>(key: string | symbol): (this: unknown) => T {
 const tagOf = getter<string | undefined>(Symbol.toStringTag)
 const lengthGetter = getter<number>('length')
 const byteLengthGetter = getter<number>('byteLength')
+const byteOffsetGetter = getter<number>('byteOffset')
+const bufferGetter = getter<ArrayBuffer>('buffer')
+
+export function isResizable(array: TypedArray): boolean {
+  return bufferGetter.call(array).resizable === true
+}
 
 export function lengthOf(array: TypedArray): number {
   return lengthGetter.call(array)
@@ -117,7 +123,15 @@ function byKind<T>(parameters: string, body: (element: Element) => string): T {
   return specialize('by kind', `(kind, ${given}) => { switch (kind) { ${cases.join('\n')} } }`)
 }
 
-/** Copies by element. Returns false on meeting a NaN, whose payload a float load may change. */
+/** Up to this many elements a loop beats a call to C, and from half of that on, `set` beats the loop. */
+const LOOP_ELEMENTS = 32
+/** Beyond this, `set` is slower than C on shared memory. */
+export const ELEMENTWISE_BYTES = 512
+
+/**
+ * Copies a few elements, unless C would do it faster. It also gives up on meeting a NaN, whose payload a float load may
+ * change. Says whether it is done.
+ */
 export const copyElements: (
   kind: Kind,
   to: TypedArray,
@@ -128,6 +142,8 @@ export const copyElements: (
 ) => boolean = byKind(
   'to, toIndex, from, fromIndex, count',
   () => `
+    if (count > ${LOOP_ELEMENTS / 2} && count === from.length) return to.set(from, toIndex), true
+    if (count > ${LOOP_ELEMENTS}) return false
     let i = 0
     for (; i + 3 < count; i += 4) {
       const a = from[fromIndex + i], b = from[fromIndex + i + 1], c = from[fromIndex + i + 2], d = from[fromIndex + i + 3]
@@ -148,16 +164,11 @@ export const setElements: (kind: Kind, to: TypedArray, toIndex: number, from: Ty
   () => 'return to.set(from, toIndex)',
 )
 
-/**
- * Whether two arrays of one kind share an element, found by changing one through `written` and restoring it: reading
- * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.
- */
-export const shareElements: (kind: Kind, read: TypedArray, written: TypedArray) => boolean | undefined = byKind(
-  'read, written',
-  ({ name, shift }) => {
+const probeSharing: (kind: Kind, read: TypedArray, written: TypedArray, gap: number) => boolean | undefined = byKind(
+  'read, written, gap',
+  ({ name }) => {
     const [zero, one] = name.endsWith('int64') ? ['0n', '1n'] : ['0', '1']
     return `
-      const gap = (read.byteOffset - written.byteOffset) / ${1 << shift}
       const seen = gap < 0 ? -gap : 0, changed = gap > 0 ? gap : 0
       if (seen >= read.length || changed >= written.length) return false
       const saved = written[changed]
@@ -169,6 +180,15 @@ export const shareElements: (kind: Kind, read: TypedArray, written: TypedArray) 
       return shared`
   },
 )
+
+/**
+ * Whether two arrays of one kind share an element, found by changing one through `written` and restoring it: reading
+ * `.buffer` instead would move a small array off the JavaScript heap, at 250 ns. Undefined if it cannot tell.
+ */
+export function shareElements(kind: Kind, read: TypedArray, written: TypedArray): boolean | undefined {
+  const gap = byteOffsetGetter.call(read) - byteOffsetGetter.call(written)
+  return probeSharing(kind, read, written, gap === 0 ? 0 : gap / (1 << SHIFTS[kind]))
+}
 
 /** The same memory as an array of each kind. */
 export function viewsOf(buffer: ArrayBufferLike): readonly TypedArray[] {

@@ -5,6 +5,8 @@ import {
   byteLengthOf,
   copyElements,
   ELEMENTS,
+  ELEMENTWISE_BYTES,
+  isResizable,
   type Kind,
   kindOf,
   NOT_AN_ARRAY,
@@ -18,9 +20,6 @@ import { arrayAt } from './memory.ts'
 import { placesOverlap } from './overlap.ts'
 import { type Placed, run } from './shape.ts'
 import { checkAttached, isDetached, layoutOf } from './view.ts'
-
-/** Up to this many elements, a loop beats a call to C. */
-export const LOOP_ELEMENTS = 32
 
 /** Arrays up to this size may still live on the JavaScript heap, where asking for their address is slow. */
 const SMALL_ARRAY_BYTES = 1024
@@ -103,11 +102,17 @@ export class Region {
     return this
   }
 
-  /** Points a region of a whole plain array at another of the same type and size, or lets go of it. */
-  swap(array: TypedArray | undefined): this {
+  /** Points a region that has let go of a plain array at another of the same type and size. */
+  swap(array: TypedArray): void {
     this.array = array
+  }
+
+  /** Lets go of the program's arrays, and keeps its type and size. */
+  letGo(): void {
+    this.array = undefined
+    this.layout = undefined
+    this.plan = undefined
     this.#base = 0
-    return this
   }
 
   /** Points at contiguous memory that something else keeps alive. */
@@ -122,12 +127,9 @@ export class Region {
 
   /** Lets go of the program's arrays, and is empty. */
   release(): void {
-    this.array = undefined
-    this.layout = undefined
-    this.plan = undefined
+    this.letGo()
     this.offset = 0
     this.bytes = 0
-    this.#base = 0
   }
 
   /** Where contiguous data starts. */
@@ -199,7 +201,7 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
   }
   const { kind, shift, array: target } = to
   const source = from.array
-  if (bytes <= LOOP_ELEMENTS << shift && kind === from.kind && target !== undefined && source !== undefined) {
+  if (bytes <= ELEMENTWISE_BYTES && kind === from.kind && target !== undefined && source !== undefined) {
     const toByte = to.offset + toOffset
     const fromByte = from.offset + fromOffset
     const byElement = ((toByte | fromByte | bytes) & ((1 << shift) - 1)) === 0 && toByte < 2 ** 31 && fromByte < 2 ** 31
@@ -220,10 +222,6 @@ export function overlap(read: Region, written: Region): boolean {
     if (shared !== undefined) return shared
   }
   return read.address < written.address + written.bytes && written.address < read.address + read.bytes
-}
-
-function isResizable(array: TypedArray): boolean {
-  return (array.buffer as ArrayBuffer).resizable
 }
 
 /** The memory of a whole buffer, or of a slice of a contiguous one. */

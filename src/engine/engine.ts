@@ -38,8 +38,11 @@ export interface Need {
 
 /** Something to wait for. */
 export interface Goal {
-  /** Does what it can towards this goal alone, without blocking, and says whether it is reached. Never throws. */
-  poll(): boolean
+  /**
+   * Does what it can towards this goal alone, without blocking, and says whether it is reached. Never throws. For a
+   * caller that is `patient`, it may spin for a moment where that would spare it work.
+   */
+  poll(patient?: boolean): boolean
   /** What it still lacks. */
   needs(): Need[]
 }
@@ -72,12 +75,22 @@ export type Reader = (parcel: Parcel) => void
  */
 export interface Lane {
   put(array: TypedArray, kind: Kind, index: number, count: number, dest: number, tag: number): boolean
-  take(array: TypedArray, kind: Kind, index: number, room: number, source: number, tag: number): boolean
+  /** If `patient`, it spins for a moment for the message. */
+  take(
+    array: TypedArray,
+    kind: Kind,
+    index: number,
+    room: number,
+    source: number,
+    tag: number,
+    patient: boolean,
+  ): boolean
   /** As `take`, but gives the byte of `memory[kind]` at which the elements lie until `drop`; -1 declines. */
-  peek(kind: Kind, room: number, source: number, tag: number): number
+  peek(kind: Kind, room: number, source: number, tag: number, patient: boolean): number
   drop(): void
   readonly memory: readonly Region[]
   /** Of the message last taken or peeked at. */
+  readonly source: number
   readonly tag: number
   readonly count: number
 }

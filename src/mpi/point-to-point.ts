@@ -184,8 +184,8 @@ function takeFromLane(
   const kind = kindOf(buffer)
   if (lane === undefined || kind === NOT_AN_ARRAY) return undefined
   const room = lengthOf(buffer as TypedArray)
-  if (room === 0 || !lane.take(buffer as TypedArray, kind, 0, room, source, tag)) return undefined
-  return { source, tag: lane.tag, count: lane.count, bytes: lane.count << SHIFTS[kind] }
+  if (room === 0 || !lane.take(buffer as TypedArray, kind, 0, room, source, tag, true)) return undefined
+  return { source: lane.source, tag: lane.tag, count: lane.count, bytes: lane.count << SHIFTS[kind] }
 }
 
 function receive(context: Context, buffer: MpiBuffer | null, source: number, tag: number): Status {

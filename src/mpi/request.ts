@@ -18,6 +18,11 @@ export interface Work<T> {
 /** How many requests have started, and have not been seen to complete. */
 export const requests = { active: 0 }
 
+const ALREADY: Promise<void> = Promise.resolve()
+/** An await may spin for a moment, which beats a turn of the event loop, but not so often that the loop starves. */
+const SPINS_PER_TURN = 200
+let spinsLeft = SPINS_PER_TURN
+
 /**
  * A nonblocking or persistent call (MPI 4.1, sections 3.7 and 3.9). Leave its buffers alone until it has completed.
  * `await request` gives its result and leaves the event loop free.
@@ -84,10 +89,11 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
     onRejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
     const { operation } = this
-    const reached = new Promise<void>((resolve) => {
-      if (operation === undefined || operation.poll()) resolve()
-      else this.work.engine.whenReached(operation, resolve)
-    })
+    let reached = ALREADY
+    if (operation !== undefined && !operation.poll(spinsLeft-- > 0)) {
+      spinsLeft = SPINS_PER_TURN
+      reached = new Promise((resolve) => this.work.engine.whenReached(operation, resolve))
+    }
     // By then the program may have waited for it and started it again.
     return reached
       .then(() => (this.operation === operation ? this.finish() : this.#outcome()))

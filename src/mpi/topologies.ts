@@ -97,7 +97,7 @@ export class Topologies extends BlockingCollectives {
     const balance = new Int32Array(this.size)
     for (const source of sources) balance[this.rank] -= weightOf(source)
     for (const destination of destinations) balance[destination] += weightOf(this.rank)
-    this.run(this.invoke('allreduce').allreduce(IN_PLACE, balance, SUM))
+    this.runCollective('allreduce', IN_PLACE, balance, SUM, undefined)
     this.enter('createGraph')
     const rank = balance.findIndex((sum) => sum !== 0)
     if (rank < 0) return

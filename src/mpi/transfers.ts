@@ -11,6 +11,7 @@ import {
 } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
+import { unboxed } from '../numbers.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { MpiRequest, type Work } from './request.ts'
 
@@ -24,11 +25,6 @@ export interface Status {
 }
 
 export const FROM_NOBODY: Receipt = { source: PROC_NULL, tag: ANY_TAG, bytes: 0 }
-
-/** One float in one status would have V8 box that field in all of them. */
-function unboxed(whole: number): number {
-  return whole < 2 ** 31 ? whole | 0 : whole
-}
 
 export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status {
   return { source, tag, count: bytes === 0 ? 0 : unboxed(Math.floor(bytes / data.itemBytes)), bytes: unboxed(bytes) }

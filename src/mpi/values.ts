@@ -146,7 +146,7 @@ export class Values {
     if (isPlainNumber(value, op)) {
       operand[0] = value as number
       this.#enter(name)
-      comm.run(comm.invocation[name](operand, outcome, op, root))
+      comm.runCollective(name, operand, outcome, op, root)
       return gets ? outcome[0] : undefined
     }
     this.#enter(name)

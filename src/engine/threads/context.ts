@@ -34,6 +34,8 @@ export class ThreadsContext implements Context {
   fingerprint = 0
   total = 0
   attachment: Int32Array | undefined = undefined
+  /** How many of its receives wait for a message. */
+  postedReceives = 0
   readonly lane: ThreadsLane = new ThreadsLane(this)
   #internal: ThreadsContext | undefined = undefined
 
@@ -84,17 +86,20 @@ export class ThreadsContext implements Context {
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    return this.lane.probe(source, tag, blocking) ?? this.#find(source, tag, blocking, false)
+    const next = this.lane.probe(source, tag, blocking)
+    return next ?? this.#find(source, tag, blocking, false, next === null)
   }
 
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined {
-    const message = this.#find(source, tag, blocking, true)
+    const next = this.lane.probe(source, tag, blocking)
+    const message = next ? this.lane.claim() : this.#find(source, tag, blocking, true, next === null)
     if (message === undefined) return undefined
     const irecv = (data: Region): Operation => new Receive().prepare(this, data, undefined).accept(message)
     return { source: message.source, tag: message.tag, bytes: message.bytes, irecv }
   }
 
-  #find(source: number, tag: number, blocking: boolean, taking: boolean): Message | undefined {
+  #find(source: number, tag: number, blocking: boolean, taking: boolean, absent: boolean): Message | undefined {
+    if (absent && !blocking) return void this.engine.progress()
     let found = findUnexpected(this.id, source, tag, taking)
     if (found !== undefined) return found
     const poll = (): boolean => {

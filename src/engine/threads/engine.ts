@@ -7,6 +7,9 @@ import { SELF_ID, WORLD_ID } from './regroup.ts'
 import { CROWDED, layout, me, wake, words } from './seat.ts'
 import { progress, pursue, wait, whenReached } from './waiting.ts'
 
+/** A program that polls is about to ask for the next message, which is cheaper to receive from its ring. */
+const CALLS_PER_DRAIN = 8
+
 /** Ranks are threads of this process. A thread without a seat is a job of one rank. */
 export class ThreadsEngine implements Engine {
   readonly name = 'threads'
@@ -20,10 +23,11 @@ export class ThreadsEngine implements Engine {
   readonly whenReached: (goal: Goal, callback: () => void) => void = whenReached
   readonly pursue: (goal: Goal) => void = pursue
   abort: (status: number) => never = (status) => process.exit(status)
+  #calls = 0
 
   /** Programs call this in loops of their own, which must not keep the awaited rank from running. */
   progress(): void {
-    if (!progress(true) && CROWDED) yieldCore()
+    if (!progress(++this.#calls % CALLS_PER_DRAIN === 0, true) && CROWDED) yieldCore()
   }
 
   finish(): void {

@@ -1,6 +1,10 @@
-import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
-import { after, footprint, headerAt, NONE, QUARTER, RING_BYTES } from './ring.ts'
-import { acquire, layout, me, myDoor, wake, words } from './seat.ts'
+import { yieldBriefly } from './cores.ts'
+import { Door, Header, Ring, WRAP } from './job-memory.ts'
+import { after, footprint, headerAt, NONE, QUARTER } from './ring.ts'
+import { acquire, CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
+
+/** A patient look lasts about two microseconds. With more ranks than cores, the sender mostly needs only a turn on one. */
+const PATIENT_POLLS = CROWDED ? 6 : 4000
 
 export class Inbox {
   readonly from: number
@@ -22,11 +26,12 @@ export class Inbox {
     return this.peek()
   }
 
-  /** The next header, which may be a wrap mark, if it comes within `polls`; else `NONE`. */
-  watch(polls: number): number {
+  /** The next header, which may be a wrap mark, or `NONE`. */
+  watch(patient: boolean): number {
     const header = headerAt(this.#ring, this.#position)
     const stamp = this.#position | 1
-    for (let left = polls; acquire(header + Header.STAMP) !== stamp; left--) if (left === 0) return NONE
+    for (let left = patient ? PATIENT_POLLS : 0; acquire(header + Header.STAMP) !== stamp; left--)
+      if (left === 0 || (CROWDED && !yieldBriefly())) return NONE
     return header
   }
 
@@ -40,10 +45,6 @@ export class Inbox {
   }
 
   #moveTo(position: number): void {
-    for (let line = (this.#position + LINE_BYTES) | 0; line !== position; line = (line + LINE_BYTES) | 0) {
-      const stamp = headerAt(this.#ring, line) + Header.STAMP
-      if (words[stamp] === ((line + RING_BYTES) | 1)) words[stamp] = 0
-    }
     this.#position = position
     if (((this.#position - this.#reported) | 0) >= QUARTER) this.report()
   }
@@ -64,17 +65,36 @@ const BELL_WORDS = (layout.size + 31) >> 5
 const POLLS_PER_RESET = 1024 + 32 * layout.size
 let pollsUntilReset = POLLS_PER_RESET
 
+/** The lowest rank from `first` on whose bell is set, or −1. */
+function nextRung(first: number): number {
+  for (let word = first >> 5, mask = -1 << first; word < BELL_WORDS; word++, mask = -1) {
+    const bits = acquire(myDoor + Door.BELLS + word) & mask
+    if (bits !== 0) return (word << 5) + 31 - Math.clz32(bits & -bits)
+  }
+  return -1
+}
+
 /** Visits each ring whose bell is set, and says whether any visit gave true. */
 export function visitRung(visit: (inbox: Inbox) => boolean): boolean {
   if (--pollsUntilReset <= 0) resetBells()
   let any = false
-  for (let word = 0; word < BELL_WORDS; word++) {
-    for (let bits = acquire(myDoor + Door.BELLS + word); bits !== 0; bits &= bits - 1) {
-      if (visit(inboxes[(word << 5) + 31 - Math.clz32(bits & -bits)])) any = true
-      else pollsUntilReset--
-    }
+  for (let from = nextRung(0); from >= 0; from = nextRung(from + 1)) {
+    if (visit(inboxes[from])) any = true
+    else pollsUntilReset--
   }
   return any
+}
+
+/** A ring whose bell is set and that holds a message. The search goes round from rank `first`, so that none starves. */
+export function watchAll(first: number, patient: boolean): Inbox | undefined {
+  if (--pollsUntilReset <= 0) resetBells()
+  let from = first
+  for (let polls = 2 * layout.size + (patient && !CROWDED ? PATIENT_POLLS / 2 : 0); polls > 0; polls--, from++) {
+    from = nextRung(from)
+    if (from >= 0 && inboxes[from].watch(false) !== NONE) return inboxes[from]
+    if (from < 0) polls -= layout.size - 1
+  }
+  return undefined
 }
 
 /** Leaves just the bells of rings that hold a message set, and says whether there are any. */

@@ -7,86 +7,86 @@ export const LINE_BYTES = 64
 const PAD_BYTES = 128
 
 /** The job, at word 0. */
-export const Job = {
+export enum Job {
   /** Any rank adds: the last context id given out. */
-  LAST_CONTEXT: 0,
+  LAST_CONTEXT = 0,
   /** Any rank adds: how many ranks' programs are over. */
-  ENDED: 1,
+  ENDED = 1,
   /** Host: the number of its latest question to the ranks (stuck.ts). */
-  QUESTION: 2,
-  BYTES: PAD_BYTES,
-} as const
+  QUESTION = 2,
+  BYTES = 128,
+}
 
 /** In `Job.QUESTION`: the job is about to be ended, so any rank that waits should answer, stuck or not. */
 export const LAST_QUESTION = -1
 
 /** One for each rank: how others get its attention. */
-export const Door = {
+export enum Door {
   /** The owner sets it to 1 before it parks, and higher once it is stuck; whoever wakes it clears it. */
-  ASLEEP: 0,
+  ASLEEP = 0,
   /** Owner: too many unreceived messages are held, so send no more without waiting for their receive. */
-  FLOODED: 1,
+  FLOODED = 1,
   /** A bit for each rank, which sets it after writing to its ring; the owner clears it. */
-  BELLS: 2,
+  BELLS = 2,
   /** Owner: the offers in use all lie below this index. */
-  OFFERS_END: 64,
+  OFFERS_END = 64,
   /** Owner: one more than the core on which it last met another thread; 0 if unknown. */
-  CORE: 65,
-  BYTES: 3 * PAD_BYTES,
-} as const
+  CORE = 65,
+  BYTES = 384,
+}
 
 /** One for each ordered pair of ranks. Only the sender writes the messages that follow this record. */
-export const Ring = {
+export enum Ring {
   /** Receiver: the position up to which the sender may overwrite. */
-  CONSUMED: 0,
-  BYTES: PAD_BYTES,
-} as const
+  CONSUMED = 0,
+  BYTES = 128,
+}
 
 /** A message's header, which starts a line. The payload follows. */
-export const Header = {
+export enum Header {
   /** Written last: the message's position in the ring's endless stream, plus one. */
-  STAMP: 0,
-  CONTEXT: 1,
+  STAMP = 0,
+  CONTEXT = 1,
   /** In a collective, its sequence number. */
-  TAG: 2,
+  TAG = 2,
   /** The sender's rank within the context; from bit 16, the bytes of a tool's attachment, which start the payload. */
-  SOURCE: 3,
-  SIGNATURE: 4,
-  FINGERPRINT: 5,
-  TOTAL: 6,
+  SOURCE = 3,
+  SIGNATURE = 4,
+  FINGERPRINT = 5,
+  TOTAL = 6,
   /** The payload's bytes; `WRAP`; or, negated, the word index of a long message's cell. */
-  LENGTH: 7,
-  BYTES: 32,
-} as const
+  LENGTH = 7,
+  BYTES = 32,
+}
 
 /** In `Header.LENGTH`: no message, the next is at the ring's start. */
 export const WRAP = -1
 
 /** A long message in flight, from its sender's pool. cells.ts says who writes what, and when. */
-export const Cell = {
-  STATE: 0,
-  CHUNKS_CLAIMED: 1,
-  CHUNKS_COPIED: 2,
+export enum Cell {
+  STATE = 0,
+  CHUNKS_CLAIMED = 1,
+  CHUNKS_COPIED = 2,
   /** Sender: the bytes packed so far, if the source is a stage (staging.ts). */
-  STAGED: 3,
-  SOURCE_F64: 2,
-  TARGET_F64: 5,
-  BYTES: LINE_BYTES,
-} as const
+  STAGED = 3,
+  SOURCE_F64 = 2,
+  TARGET_F64 = 5,
+  BYTES = 64,
+}
 
 /** In `Cell.STAGED`: the source is the sender's own data. */
 export const NOT_STAGED = -1
 
 /** A posted receive that its source may fill. The receiver writes it; either side may swap `TICKET`. */
-export const Offer = {
-  TICKET: 0,
-  FROM: 1,
-  CONTEXT: 2,
-  TAG: 3,
-  ROOM_F64: 2,
-  TARGET_F64: 3,
-  BYTES: LINE_BYTES,
-} as const
+export enum Offer {
+  TICKET = 0,
+  FROM = 1,
+  CONTEXT = 2,
+  TAG = 3,
+  ROOM_F64 = 2,
+  TARGET_F64 = 3,
+  BYTES = 64,
+}
 
 export const OFFERS_PER_RANK = 1024
 

@@ -1,33 +1,25 @@
 // Most messages are short, find room in their ring, and are the very next thing that their receiver wants from it.
 // These take a third of the time here that they would on the general path, to which all others are left untouched.
 
-import { BYTES, copyElements, type Kind, SHIFTS, type TypedArray } from '../../datatype/element.ts'
+import { BYTES, copyElements, ELEMENTWISE_BYTES, type Kind, SHIFTS, type TypedArray } from '../../datatype/element.ts'
 import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from '../../datatype/libc.ts'
-import { copy, LOOP_ELEMENTS, type Region } from '../../datatype/region.ts'
-import { ANY_TAG, type Lane, type Receipt } from '../engine.ts'
+import { copy, type Region } from '../../datatype/region.ts'
+import { ANY_SOURCE, ANY_TAG, type Lane, type Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
-import { yieldBriefly } from './cores.ts'
-import { type Inbox, inboxes } from './inbox.ts'
+import { type Inbox, inboxes, watchAll } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
+import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
-import { anyPosted } from './receiving.ts'
 import { EAGER_LIMIT, NONE, payloadOf, readAttachment } from './ring.ts'
-import { CROWDED, shared, words } from './seat.ts'
-import { anyUnexpectedFrom } from './unexpected.ts'
+import { shared, words } from './seat.ts'
+import { anyUnexpected, anyUnexpectedFrom } from './unexpected.ts'
 
-/** About two microseconds. */
-const POLLS = CROWDED ? 0 : 4000
-const TURNS = 6
 const PREFETCHED_BYTES = 1024
 const ARRAYS = shared.map(({ array }) => array as TypedArray)
 const ADDRESS = shared[BYTES].address
 
-/** With more ranks than cores, the sender mostly needs only a turn on one. */
-function awaitTurn(inbox: Inbox): number {
-  let header = inbox.watch(0)
-  for (let turns = TURNS; header === NONE && turns > 0 && yieldBriefly(); turns--) header = inbox.watch(0)
-  return header
-}
+/** In place of a header: an earlier message or receive may have the right of way. */
+const CLOSED = -1
 
 export class ThreadsLane implements Lane, Receipt {
   readonly memory: readonly Region[] = shared
@@ -38,6 +30,7 @@ export class ThreadsLane implements Lane, Receipt {
   /** Keeps the compiler from dropping loads that only fetch. */
   seen = 0
   readonly #context: ThreadsContext
+  /** The world rank whose ring was last looked into. */
   #from = 0
 
   constructor(context: ThreadsContext) {
@@ -53,7 +46,7 @@ export class ThreadsLane implements Lane, Receipt {
     const header = outbox.reserve(bytes)
     if (header === NONE) return false
     const at = payloadOf(header, bytes)
-    if (count > LOOP_ELEMENTS || !copyElements(kind, ARRAYS[kind], at >> shift, array, index, count)) {
+    if (bytes > ELEMENTWISE_BYTES || !copyElements(kind, ARRAYS[kind], at >> shift, array, index, count)) {
       if (index === 0) memmoveFromArray(ADDRESS + at, array, bytes)
       else memmove(ADDRESS + at, addressOf(array) + index * (1 << shift), bytes)
     }
@@ -61,65 +54,88 @@ export class ThreadsLane implements Lane, Receipt {
     return true
   }
 
-  peek(kind: Kind, room: number, source: number, tag: number, attached = 0): number {
-    if (source < 0 || anyPosted() || anyUnexpectedFrom(this.#context.peers[source])) return -1
-    const { id, fingerprint, total, peers } = this.#context
-    const from = peers[source]
+  /** The header of the next message from a source, `NONE` if there is none yet, or `CLOSED`. */
+  #next(source: number, patient: boolean): number {
+    const context = this.#context
+    if (context.postedReceives > 0) return CLOSED
+    if (source < 0) return source === ANY_SOURCE && !anyUnexpected() ? this.#nextOfAnyone(patient) : CLOSED
+    const from = context.peers[source]
+    this.#from = from
+    return anyUnexpectedFrom(from) ? CLOSED : inboxes[from].watch(patient)
+  }
+
+  #nextOfAnyone(patient: boolean): number {
+    const inbox: Inbox | undefined = watchAll(this.#from + 1, patient)
+    if (inbox === undefined) return NONE
+    this.#from = inbox.from
+    return inbox.watch(false)
+  }
+
+  peek(kind: Kind, room: number, source: number, tag: number, patient: boolean, attached = 0): number {
+    const header = this.#next(source, patient)
+    if (header <= NONE) return -1
+    const { id, fingerprint, total } = this.#context
     const shift = SHIFTS[kind]
-    const header = CROWDED ? awaitTurn(inboxes[from]) : inboxes[from].watch(POLLS)
-    if (header === NONE) return -1
     const bytes = words[header + Header.LENGTH]
     const count = bytes >> shift
     const sentTag = words[header + Header.TAG]
+    const origin = words[header + Header.SOURCE]
     const expected =
       (count === room || (count >= 0 && count < room && fingerprint === 0)) &&
       (sentTag === tag || tag === ANY_TAG) &&
       words[header + Header.CONTEXT] === id &&
-      words[header + Header.SOURCE] === (source | (attached << 16)) &&
+      origin >> 16 === attached &&
       words[header + Header.SIGNATURE] === kind &&
       words[header + Header.FINGERPRINT] === fingerprint &&
       words[header + Header.TOTAL] === total &&
       count << shift === bytes
     if (!expected) return -1
-    this.source = source
+    this.source = origin & 0xffff
     this.tag = sentTag
     this.count = count
-    this.#from = from
     this.bytes = bytes
     const at = payloadOf(header, attached + bytes) + attached
-    // Asks for all its lines at once. A loop over the elements would wait for them a few at a time.
-    let seen = 0
-    for (
-      let line = (at + LINE_BYTES) >> 2, end = (at + Math.min(bytes, PREFETCHED_BYTES)) >> 2;
-      line < end;
-      line += LINE_BYTES >> 2
-    )
-      seen |= words[line]
-    this.seen = seen
+    if (bytes > LINE_BYTES) this.#prefetch(at, bytes)
     return at
+  }
+
+  /** Asks for all its lines at once. A loop over the elements would wait for them a few at a time. */
+  #prefetch(at: number, bytes: number): void {
+    const end = (at + Math.min(bytes, PREFETCHED_BYTES)) >> 2
+    let seen = 0
+    for (let line = at >> 2; line < end; line += LINE_BYTES >> 2) seen |= words[line]
+    this.seen = seen
   }
 
   drop(): void {
     inboxes[this.#from].skip(this.bytes)
   }
 
-  take(array: TypedArray, kind: Kind, index: number, room: number, source: number, tag: number): boolean {
-    const at = this.peek(kind, room, source, tag)
+  take(
+    array: TypedArray,
+    kind: Kind,
+    index: number,
+    room: number,
+    source: number,
+    tag: number,
+    patient: boolean,
+  ): boolean {
+    const at = this.peek(kind, room, source, tag, patient, 0)
     if (at < 0) return false
-    const { count } = this
-    if (count > LOOP_ELEMENTS || !copyElements(kind, array, index, ARRAYS[kind], at >> SHIFTS[kind], count)) {
-      if (index === 0) memmoveIntoArray(array, ADDRESS + at, this.bytes)
-      else memmove(addressOf(array) + index * (1 << SHIFTS[kind]), ADDRESS + at, this.bytes)
+    const { count, bytes } = this
+    if (bytes > ELEMENTWISE_BYTES || !copyElements(kind, array, index, ARRAYS[kind], at >> SHIFTS[kind], count)) {
+      if (index === 0) memmoveIntoArray(array, ADDRESS + at, bytes)
+      else memmove(addressOf(array) + index * (1 << SHIFTS[kind]), ADDRESS + at, bytes)
     }
     this.drop()
     return true
   }
 
-  /** As `take`, into any region whose elements are of one kind. */
+  /** As a patient `take`, into any region whose elements are of one kind. */
   takeInto(data: Region, source: number, tag: number): boolean {
     const { attachment } = this.#context
     const attached = attachment === undefined ? 0 : attachment.length << 2
-    const at = this.peek(data.kind, data.bytes / (1 << data.shift), source, tag, attached)
+    const at = this.peek(data.kind, data.bytes / (1 << data.shift), source, tag, true, attached)
     if (at < 0) return false
     if (attachment !== undefined) readAttachment(attachment, at - attached)
     copy(data, 0, shared[data.kind], at, this.bytes)
@@ -127,14 +143,26 @@ export class ThreadsLane implements Lane, Receipt {
     return true
   }
 
-  /** Describes the next message from a source if it is short and matches, and leaves it in its ring. */
-  probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    if (source < 0 || anyPosted() || anyUnexpectedFrom(this.#context.peers[source])) return undefined
-    const header = inboxes[this.#context.peers[source]].watch(blocking ? POLLS : 0)
-    if (header === NONE || words[header + Header.CONTEXT] !== this.#context.id) return undefined
-    this.source = source
+  /**
+   * Describes the next message from a source if it is short and matches, and leaves it in its ring. Gives `null` if it
+   * is sure that there is no message at all.
+   */
+  probe(source: number, tag: number, patient: boolean): Receipt | null | undefined {
+    const header = this.#next(source, patient)
+    if (header === NONE && source !== ANY_SOURCE) return null
+    if (header <= NONE || words[header + Header.CONTEXT] !== this.#context.id) return undefined
+    this.source = words[header + Header.SOURCE] & 0xffff
     this.tag = words[header + Header.TAG]
     this.bytes = words[header + Header.LENGTH]
     return this.bytes >= 0 && (this.tag === tag || tag === ANY_TAG) ? this : undefined
+  }
+
+  /** Takes the message that `probe` has just described out of its ring. */
+  claim(): Message {
+    const inbox = inboxes[this.#from]
+    const header = inbox.peek()
+    const message = new Message().decode(header, inbox.from).keep()
+    inbox.consume(header)
+    return message
   }
 }

@@ -1,5 +1,6 @@
 import { BYTES } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
+import { unboxed } from '../../numbers.ts'
 import type { Parcel } from '../engine.ts'
 import { CANCELLED, leavePosted, RELEASED, setState, sourceOf, TAKEN } from './cells.ts'
 import { Header } from './job-memory.ts'
@@ -7,7 +8,10 @@ import { attachedBytes, LONG_PAYLOAD_BYTES, NONE, payloadOf, readAttachment } fr
 import { doubles, shared, words } from './seat.ts'
 import { drainStage, isStaged } from './staging.ts'
 
-const kept = new Region()
+/** Short messages are kept end to end in slabs, since an array for each would cost more than its copy. */
+const SLAB_BYTES = 16 * 1024
+let slab = new Region()
+let slabUsed = 0
 
 /** A message that has arrived: in its ring, or kept until a receive asks for it. */
 export class Message implements Parcel {
@@ -22,9 +26,9 @@ export class Message implements Parcel {
   bytes = 0
   /** `NONE` unless the data is still with the sender. */
   cell: number = NONE
-  /** The byte of job memory at which a short message's data is, until it is kept. */
+  /** The byte at which a short message's data is: of job memory, or once it is kept, of its slab. */
   #payloadAt = 0
-  #payload: Uint8Array | undefined = undefined
+  #slab: Region | undefined = undefined
   #attachedBytes = 0
   #attachment: Int32Array | undefined = undefined
 
@@ -41,7 +45,7 @@ export class Message implements Parcel {
     this.#attachedBytes = attached
     this.#payloadAt = payloadOf(header, attached + (length < 0 ? LONG_PAYLOAD_BYTES : length)) + attached
     this.cell = length < 0 ? -length : NONE
-    this.bytes = length < 0 ? doubles[this.#payloadAt >> 3] : length
+    this.bytes = length < 0 ? unboxed(doubles[this.#payloadAt >> 3]) : length
     return this
   }
 
@@ -49,8 +53,14 @@ export class Message implements Parcel {
   keep(): this {
     if (this.#attachedBytes > 0) this.#attachment = this.readAttachment(new Int32Array(this.#attachedBytes >> 2))
     if (this.cell === NONE && this.bytes > 0) {
-      this.#payload = Buffer.allocUnsafe(this.bytes)
-      copy(kept.bind(this.#payload), 0, shared[BYTES], this.#payloadAt, this.bytes)
+      if (slabUsed + this.bytes > slab.bytes) {
+        slab = Region.allocate(Math.max(SLAB_BYTES, this.bytes))
+        slabUsed = 0
+      }
+      copy(slab, slabUsed, shared[BYTES], this.#payloadAt, this.bytes)
+      this.#slab = slab
+      this.#payloadAt = slabUsed
+      slabUsed += this.bytes
     }
     return this
   }
@@ -67,8 +77,7 @@ export class Message implements Parcel {
       const source = sourceOf(this.cell, this.bytes)
       if (isStaged(this.cell)) drainStage(this.cell, into, source, offset, bytes)
       else copy(into, 0, source, offset, bytes)
-    } else if (this.#payload !== undefined) copy(into, 0, kept.bind(this.#payload), offset, bytes)
-    else copy(into, 0, shared[into.kind], this.#payloadAt + offset, bytes)
+    } else copy(into, 0, this.#slab ?? shared[into.kind], this.#payloadAt + offset, bytes)
   }
 
   readAttachment(into: Int32Array): Int32Array {

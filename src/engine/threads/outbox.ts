@@ -75,8 +75,11 @@ export class Outbox {
   }
 
   #stamp(header: number, bytes: number): void {
+    const next = (this.#position + bytes) | 0
+    const nextStamp = headerAt(this.#ring, next) + Header.STAMP
+    if (words[nextStamp] === (next | 1)) words[nextStamp] = 0
     release(header + Header.STAMP, this.#position | 1)
-    this.#position = (this.#position + bytes) | 0
+    this.#position = next
   }
 
   #ringBell(): void {

@@ -83,6 +83,7 @@ export class Receive implements Operation {
     this.order = ++lastOrder
     this.#link = new Link(this, context.id, source, tag)
     posted.add(this.#link)
+    context.postedReceives++
     if (source === ANY_SOURCE || tag === ANY_TAG) postedWithWildcards++
   }
 
@@ -90,6 +91,7 @@ export class Receive implements Operation {
     this.waiting = false
     if (this.#link === undefined) return
     posted.remove(this.#link)
+    ;(this.context as ThreadsContext).postedReceives--
     this.#link = undefined
     if (this.source === ANY_SOURCE || this.tag === ANY_TAG) postedWithWildcards--
     if (this.#offer !== NONE) freeOffer(this.#offer)
@@ -140,10 +142,13 @@ export class Receive implements Operation {
     copying.add(this)
   }
 
-  poll(): boolean {
+  poll(patient = false): boolean {
     if (this.waiting) {
       if (this.source === ANY_SOURCE) drainAll()
-      else drain(inboxes[(this.context as ThreadsContext).peers[this.source]], this)
+      else {
+        const inbox = inboxes[(this.context as ThreadsContext).peers[this.source]]
+        if (inbox.watch(patient) !== NONE) drain(inbox, this)
+      }
       if (this.waiting) return false
     }
     const cell = this.#cell
@@ -188,10 +193,6 @@ function agreesPlainly({ data, fingerprint, total }: Receive, message: Message):
     message.total === total &&
     (fingerprint === 0 ? message.bytes <= data.bytes : message.bytes === data.bytes)
   )
-}
-
-export function anyPosted(): boolean {
-  return posted.size > 0
 }
 
 function older(a: Receive | undefined, b: Receive | undefined): Receive | undefined {

@@ -2,7 +2,8 @@
 //
 // Positions count bytes of an endless stream, modulo 2^32. The sender writes a message and then, atomically, its
 // stamp; the receiver polls for the stamp that its own position implies, so one cache line's trip delivers a short
-// message. An old header never holds that stamp, and the receiver clears a payload that happens to.
+// message. An old header never holds that stamp. An old payload might, so the sender looks at the line that follows
+// each message before it stamps the message.
 //
 // A receiver that waits for anyone polls only the rings whose bell is set, and a sender that finds its bell clear sets
 // it and wakes the receiver. The sender does not wait for its stamp to reach the other core before it looks, since

@@ -44,6 +44,10 @@ export function allUnexpected(): Message[] {
     .filter(({ cell }) => cell === NONE || stateOf(cell) !== CANCELLED)
 }
 
+export function anyUnexpected(): boolean {
+  return table.size > 0
+}
+
 export function anyUnexpectedFrom(worldRank: number): boolean {
   return countsFrom[worldRank] > 0
 }

@@ -21,22 +21,39 @@ const FIRST_NAP_MS = 1
 const NAP_MS = 1000
 const KEEP_ALIVE_MS = 100
 
-const pursued = new Set<Goal>()
+const MIN_SWEEP = 16
+
+/** Some may have been reached since they were last polled. */
+const pursued: Goal[] = []
+let sweepAt = MIN_SWEEP
 
 export function pursue(goal: Goal): void {
-  pursued.add(goal)
+  if (pursued.push(goal) < sweepAt) return
+  advancePursued()
+  sweepAt = Math.max(MIN_SWEEP, 2 * pursued.length)
 }
 
 export function anyPursued(): boolean {
-  return pursued.size > 0
+  return pursued.length > 0
 }
 
-/** Advances all that is in flight, and says whether anything moved. */
-export function progress(thorough: boolean): boolean {
+function advancePursued(): boolean {
+  let kept = 0
+  for (let i = 0; i < pursued.length; i++) if (!pursued[i].poll()) pursued[kept++] = pursued[i]
+  if (kept === pursued.length) return false
+  while (pursued.length > kept) pursued.pop()
+  return true
+}
+
+/**
+ * Advances all that is in flight, and says whether anything moved. It also reads the rings that nothing waits for if
+ * `draining`, and copies for busy receivers if `assisting`.
+ */
+export function progress(draining: boolean, assisting: boolean = draining): boolean {
   let moved = flushBacklogs()
-  if (advanceReceives(thorough)) moved = true
-  if (thorough && assistSends()) moved = true
-  if (pursued.size > 0) for (const goal of pursued) if (goal.poll()) moved = pursued.delete(goal)
+  if (advanceReceives(draining)) moved = true
+  if (assisting && assistSends()) moved = true
+  if (pursued.length > 0 && advancePursued()) moved = true
   return moved
 }
 
@@ -51,6 +68,11 @@ function foundNothing(reached: () => boolean): boolean {
 }
 
 export function wait(goal: Goal): void {
+  if (!goal.poll(true)) keepWaiting(goal)
+  if (pursued.length > 0 && pursued[pursued.length - 1] === goal) pursued.pop()
+}
+
+function keepWaiting(goal: Goal): void {
   let now = 0
   let parkAt = 0
   for (let idle = 0; !goal.poll(); idle++) {

@@ -113,7 +113,7 @@ const FORMS = {
 
   persistent(companion: Companion, makeCall: () => unknown): unknown {
     const request = makeCall() as MpiRequest
-    const { begin } = request.work
+    const begin = request.work.begin.bind(request.work)
     const second = companion.make('', 'Init') as MpiRequest
     request.work.begin = () => {
       companion.attach()

@@ -1,0 +1,97 @@
+// The steps of a schedule that need no request: copies, reductions, and short messages that the lane takes at once.
+import type { TypedArray } from '../datatype/element.ts'
+import { copy, type Region } from '../datatype/region.ts'
+import type { Lane } from '../engine/engine.ts'
+import { COPY, type Instruction, type Program, REDUCE, SCRATCH, SEND, SEND_AREA, WAIT } from './instructions.ts'
+
+/** Whether every message of the program lies in whole elements of this region's own array. */
+function suitsLane(region: Region, { offsetBits }: Program): boolean {
+  return region.array !== undefined && region.offset === 0 && (offsetBits & ((1 << region.shift) - 1)) === 0
+}
+
+/**
+ * Takes steps from `next` on, and gives the first that it could not take. No transfer may be pending. If `patient`,
+ * it spins briefly for each message.
+ */
+export function takeShortcut(
+  program: Program,
+  send: Region,
+  recv: Region,
+  scratch: Region,
+  tag: number,
+  next: number,
+  patient: boolean,
+): number {
+  const { steps, channel } = program
+  const lane = channel.lane as Lane
+  program.fingerprint.mark(channel)
+  for (; next < steps.length; next++) {
+    const step = steps[next]
+    const { action } = step
+    if (action === WAIT) continue
+    if (action === COPY || action === REDUCE) {
+      workLocally(program, step, send, recv, scratch)
+      continue
+    }
+    const area = areaOf(step.toArea, send, recv, scratch)
+    if (!suitsLane(area, program)) break
+    const { kind, shift } = area
+    const count = step.bytes >> shift
+    if (action === SEND) {
+      if (!lane.put(area.array as TypedArray, kind, step.toOffset >> shift, count, step.peer, tag)) break
+    } else if (step.feeds === undefined) {
+      if (!lane.take(area.array as TypedArray, kind, step.toOffset >> shift, count, step.peer, tag, patient)) break
+    } else {
+      const at = lane.peek(kind, count, step.peer, tag, patient)
+      if (at < 0) break
+      reduceFrom(lane.memory[kind], at, program, step, send, recv, scratch)
+      lane.drop()
+      next += 2
+    }
+  }
+  return next
+}
+
+export function areaOf(area: number, send: Region, recv: Region, scratch: Region): Region {
+  return area === SEND_AREA ? send : area === SCRATCH ? scratch : recv
+}
+
+/** Takes a step that copies or reduces. */
+export function workLocally(
+  { reducer }: Program,
+  step: Instruction,
+  send: Region,
+  recv: Region,
+  scratch: Region,
+): void {
+  const to = areaOf(step.toArea, send, recv, scratch)
+  const left = areaOf(step.leftArea, send, recv, scratch)
+  if (step.action === COPY) copy(to, step.toOffset, left, step.leftOffset, step.bytes)
+  else {
+    const right = areaOf(step.rightArea, send, recv, scratch)
+    reducer?.combine(left, step.leftOffset, right, step.rightOffset, to, step.toOffset, step.bytes)
+  }
+}
+
+/** Makes the reduction that a receive feeds, with that operand read where it arrived. */
+function reduceFrom(
+  arrived: Region,
+  at: number,
+  { reducer }: Program,
+  receive: Instruction,
+  send: Region,
+  recv: Region,
+  scratch: Region,
+): void {
+  const step = receive.feeds as Instruction
+  const onLeft = step.leftArea === SCRATCH && step.leftOffset === receive.toOffset
+  reducer?.combine(
+    onLeft ? arrived : areaOf(step.leftArea, send, recv, scratch),
+    onLeft ? at : step.leftOffset,
+    onLeft ? areaOf(step.rightArea, send, recv, scratch) : arrived,
+    onLeft ? step.rightOffset : at,
+    areaOf(step.toArea, send, recv, scratch),
+    step.toOffset,
+    step.bytes,
+  )
+}
