@@ -1,4 +1,4 @@
-import type { Engine } from '../engine/engine.ts'
+import type { Engine, Goal, Need } from '../engine/engine.ts'
 import { callError, current, describeValue } from '../errors.ts'
 import { MpiRequest } from './request.ts'
 
@@ -32,52 +32,89 @@ function enterAll(call: string, requests: Requests): void {
 const LONG_ARRAY = 64
 const resumeAt = new WeakMap<Requests, number>()
 
-/** Adds up to `most` active requests that are ready to `found`. Gives the engine, if it met any active one. */
-function search(requests: Requests, most: number, found: number[]): Engine | undefined {
-  const { length } = requests
-  const resumes = most === 1 && length > LONG_ARRAY
-  const start = resumes ? (resumeAt.get(requests) ?? 0) : 0
-  let engine: Engine | undefined
-  for (let i = 0; i < length && found.length < most; i++) {
-    const index = (start + i) % length
-    const { operation, work } = requestAt(requests, index)
-    if (operation === undefined) continue
-    engine = work.engine
-    if (operation.poll()) found.push(index)
+/** Looks for requests that are ready. */
+class Search implements Goal {
+  /** The first that it found; −1 if none. */
+  index = -1
+  /** Known if any request is active. */
+  engine: Engine | undefined = undefined
+  readonly #requests: Requests
+  readonly #start: number
+
+  constructor(requests: Requests, start: number) {
+    this.#requests = requests
+    this.#start = start
   }
-  if (resumes && found.length > 0) resumeAt.set(requests, found[0])
-  return engine
+
+  /** Patience is spent only on the one request that is left. */
+  poll(patient = false): boolean {
+    const requests = this.#requests
+    const { length } = requests
+    let active = 0
+    let last = -1
+    for (let i = 0; i < length && this.index < 0; i++) {
+      const index = i + this.#start < length ? i + this.#start : i + this.#start - length
+      const { operation, work } = requestAt(requests, index)
+      if (operation === undefined) continue
+      if (active++ === 0) this.engine = work.engine
+      last = index
+      if (operation.poll()) this.index = index
+    }
+    if (this.index < 0 && patient && active === 1 && requests[last].operation?.poll(true)) this.index = last
+    return this.index >= 0
+  }
+
+  needs(): Need[] {
+    return this.#requests.flatMap((request) => request.operation?.needs() ?? [])
+  }
 }
 
-/** The indices of up to `most` active requests that are ready. */
-function findReady(requests: Requests, most: number, blocking: boolean): number[] {
-  const found: number[] = []
-  const engine = search(requests, most, found)
-  if (engine === undefined || found.length > 0) return found
-  const poll = (): boolean => {
-    if (found.length === 0) search(requests, most, found)
-    return found.length > 0
-  }
-  if (blocking) engine.wait({ poll, needs: () => requests.flatMap((request) => request.operation?.needs() ?? []) })
+/** The index of a request that is ready, looking from `start` on and round; −1 if there is none. */
+function findReady(requests: Requests, start: number, blocking: boolean): number {
+  const search = new Search(requests, start)
+  if (search.poll() || search.engine === undefined) return search.index
+  if (blocking) search.engine.wait(search)
   else {
-    engine.progress()
-    poll()
+    search.engine.progress()
+    search.poll()
   }
-  return found
+  return search.index
 }
 
-function complete<R extends Requests>(
+function completion<R extends Requests>(requests: R, index: number): Completion<ResultOf<R[number]>> {
+  return { index, result: requests[index].finish() as ResultOf<R[number]> }
+}
+
+function completeOne<R extends Requests>(
   call: string,
   requests: R,
-  most: number,
+  blocking: boolean,
+): Completion<ResultOf<R[number]>> | undefined {
+  enter(call, requests)
+  const resumes = requests.length > LONG_ARRAY
+  const index = findReady(requests, resumes ? (resumeAt.get(requests) ?? 0) % requests.length : 0, blocking)
+  if (index < 0) return undefined
+  if (resumes) resumeAt.set(requests, index)
+  return completion(requests, index)
+}
+
+function completeSome<R extends Requests>(
+  call: string,
+  requests: R,
   blocking: boolean,
 ): Completion<ResultOf<R[number]>>[] {
   enter(call, requests)
-  const ready = findReady(requests, most, blocking)
-  // A failure is thrown alone, so that no other request's completion is lost with it.
-  const failed = ready.find((index) => requests[index].operation?.error !== undefined)
-  if (failed !== undefined) requests[failed].finish()
-  return ready.map((index) => ({ index, result: requests[index].finish() as ResultOf<R[number]> }))
+  const first = findReady(requests, 0, blocking)
+  if (first < 0) return []
+  const ready: number[] = []
+  for (let index = first; index < requests.length; index++) {
+    const request = requestAt(requests, index)
+    if (request.operation?.poll() !== true) continue
+    // A failure is thrown alone, so that no other request's completion is lost with it.
+    if (request.operation.error !== undefined) request.finish()
+    ready.push(index)
+  }
+  return ready.map((index) => completion(requests, index))
 }
 
 /** Blocks until all have completed, and gives their results in order. */
@@ -88,12 +125,12 @@ export function waitAll<const R extends Requests>(requests: R): { -readonly [K i
 
 /** Blocks until one completes. Gives each request once, and `undefined` when none is left. */
 export function waitAny<R extends Requests>(requests: R): Completion<ResultOf<R[number]>> | undefined {
-  return complete('waitAny', requests, 1, true)[0]
+  return completeOne('waitAny', requests, true)
 }
 
 /** Blocks until one completes, and gives all that have. Gives each request once, and `[]` when none is left. */
 export function waitSome<R extends Requests>(requests: R): Completion<ResultOf<R[number]>>[] {
-  return complete('waitSome', requests, requests?.length, true)
+  return completeSome('waitSome', requests, true)
 }
 
 /** Whether all have completed. Until they have, it completes none of them. */
@@ -107,12 +144,12 @@ export function testAll(requests: Requests): boolean {
 
 /** As `waitAny`, but gives `undefined` instead of blocking. */
 export function testAny<R extends Requests>(requests: R): Completion<ResultOf<R[number]>> | undefined {
-  return complete('testAny', requests, 1, false)[0]
+  return completeOne('testAny', requests, false)
 }
 
 /** As `waitSome`, but gives `[]` instead of blocking. */
 export function testSome<R extends Requests>(requests: R): Completion<ResultOf<R[number]>>[] {
-  return complete('testSome', requests, requests?.length, false)
+  return completeSome('testSome', requests, false)
 }
 
 /** Starts persistent requests, in order. */

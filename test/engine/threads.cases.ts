@@ -46,7 +46,9 @@ export const cases = {
       assert.deepEqual([first[0], first[1], second[0]], [5, 0, 6])
     } else {
       awaitStage(1)
-      world.isend(first, 1, 1).cancel()
+      const withdrawn = world.isend(first, 1, 1)
+      withdrawn.cancel()
+      withdrawn.wait()
       reach(2)
       awaitStage(3)
       world.send(Int32Array.of(5), 1, 1)

@@ -12,7 +12,7 @@ import { BYTES } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
 import { Cell, NOT_STAGED } from './job-memory.ts'
-import { doubles, layout, me, wake, words } from './seat.ts'
+import { acquire, doubles, layout, me, wake, words } from './seat.ts'
 
 export const POSTED = 0
 export const CANCELLED = 1
@@ -67,7 +67,7 @@ export function retireCell(cell: number): void {
 }
 
 export function stateOf(cell: number): number {
-  return Atomics.load(words, cell + Cell.STATE)
+  return acquire(cell + Cell.STATE)
 }
 
 /** Leaves POSTED for `state` if the cell is still there, and gives the state that it was in. */
@@ -94,7 +94,7 @@ export function copyChunks(cell: number, own: Region, bytes: number, sending: bo
     Math.min(MAX_CHUNK_BYTES, Math.ceil(bytes / CHUNKS_WANTED / 4096) * 4096),
   )
   const chunks = Math.ceil(bytes / chunkBytes)
-  if (Atomics.load(words, cell + Cell.CHUNKS_CLAIMED) < chunks) {
+  if (acquire(cell + Cell.CHUNKS_CLAIMED) < chunks) {
     let copied = 0
     for (;;) {
       const offset = Atomics.add(words, cell + Cell.CHUNKS_CLAIMED, 1) * chunkBytes
@@ -105,5 +105,5 @@ export function copyChunks(cell: number, own: Region, bytes: number, sending: bo
     }
     if (Atomics.add(words, cell + Cell.CHUNKS_COPIED, copied) + copied === chunks) wake(peer)
   }
-  return Atomics.load(words, cell + Cell.CHUNKS_COPIED) === chunks
+  return acquire(cell + Cell.CHUNKS_COPIED) === chunks
 }

@@ -4,7 +4,7 @@ import type { Context, Engine, Goal } from '../engine.ts'
 import { ThreadsContext } from './context.ts'
 import { Job } from './job-memory.ts'
 import { SELF_ID, WORLD_ID } from './regroup.ts'
-import { CROWDED, layout, me, wake, words } from './seat.ts'
+import { acquire, CROWDED, layout, me, wake, words } from './seat.ts'
 import { progress, pursue, wait, whenReached } from './waiting.ts'
 
 /** A program that polls is about to ask for the next message, which is cheaper to receive from its ring. */
@@ -32,6 +32,6 @@ export class ThreadsEngine implements Engine {
 
   finish(): void {
     if (Atomics.add(words, Job.ENDED, 1) + 1 === layout.size) for (const rank of this.world.members) wake(rank)
-    wait({ poll: () => Atomics.load(words, Job.ENDED) === layout.size, needs: () => [] })
+    wait({ poll: () => acquire(Job.ENDED) === layout.size, needs: () => [] })
   }
 }

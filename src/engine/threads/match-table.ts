@@ -1,72 +1,69 @@
-/** A place in a `MatchTable`, under one pattern. */
-export class Link<T> {
-  readonly owner: T
-  readonly context: number
+/** What a `MatchTable` holds: something under one pattern, with room for its place in a queue. */
+export interface Entry<T> {
+  readonly contextId: number
   readonly source: number
   readonly tag: number
-  next: Link<T> | undefined = undefined
-  /** Circular: the first link's points at the last. */
-  previous: Link<T> = this
-
-  constructor(owner: T, context: number, source: number, tag: number) {
-    this.owner = owner
-    this.context = context
-    this.source = source
-    this.tag = tag
-  }
+  next: T | undefined
+  /** Circular: the first entry's points at the last. */
+  previous: T | undefined
 }
 
 /**
  * First-in, first-out queues by (context, source, tag), with constant time to add, find and remove. A `Map` would
  * need a string or a bigint for each lookup.
  */
-export class MatchTable<T> {
+export class MatchTable<T extends Entry<T>> {
   size = 0
-  #buckets: (Link<T> | undefined)[] = new Array(64).fill(undefined)
+  #buckets: (T | undefined)[] = new Array(64).fill(undefined)
 
-  add(link: Link<T>): void {
-    if (++this.size > 2 * this.#buckets.length) {
-      const links = [...this]
-      this.#buckets = new Array(8 * this.#buckets.length).fill(undefined)
-      for (const each of links) this.#append(each)
-    }
-    this.#append(link)
+  add(entry: T): void {
+    if (++this.size > 2 * this.#buckets.length) this.#grow()
+    this.#append(entry)
   }
 
-  remove(link: Link<T>): void {
-    const bucket = this.#bucketOf(link.context, link.source, link.tag)
-    const first = this.#buckets[bucket] as Link<T>
-    ;(link.next ?? first).previous = link.previous
-    if (link === first) this.#buckets[bucket] = link.next
-    else link.previous.next = link.next
-    link.next = undefined
-    link.previous = link
+  remove(entry: T): void {
+    const bucket = this.#bucketOf(entry.contextId, entry.source, entry.tag)
+    const first = this.#buckets[bucket] as T
+    const { next, previous } = entry
+    ;(next ?? first).previous = previous
+    if (entry === first) this.#buckets[bucket] = next
+    else (previous as T).next = next
+    entry.next = entry.previous = undefined
     this.size--
   }
 
   /** The oldest under exactly this pattern: a wildcard is a key like any other. */
-  first(context: number, source: number, tag: number): T | undefined {
-    for (let link = this.#buckets[this.#bucketOf(context, source, tag)]; link !== undefined; link = link.next) {
-      if (link.tag === tag && link.source === source && link.context === context) return link.owner
-    }
-    return undefined
+  first(contextId: number, source: number, tag: number): T | undefined {
+    let entry = this.#buckets[this.#bucketOf(contextId, source, tag)]
+    while (entry !== undefined && (entry.tag !== tag || entry.source !== source || entry.contextId !== contextId))
+      entry = entry.next
+    return entry
   }
 
-  *[Symbol.iterator](): Generator<Link<T>> {
-    for (const first of this.#buckets) for (let link = first; link !== undefined; link = link.next) yield link
+  entries(): T[] {
+    const all: T[] = []
+    for (const first of this.#buckets) for (let entry = first; entry !== undefined; entry = entry.next) all.push(entry)
+    return all
   }
 
-  #append(link: Link<T>): void {
-    const bucket = this.#bucketOf(link.context, link.source, link.tag)
+  #grow(): void {
+    const entries = this.entries()
+    this.#buckets = new Array(8 * this.#buckets.length).fill(undefined)
+    for (const entry of entries) this.#append(entry)
+  }
+
+  #append(entry: T): void {
+    const bucket = this.#bucketOf(entry.contextId, entry.source, entry.tag)
     const first = this.#buckets[bucket]
-    link.next = undefined
-    link.previous = first?.previous ?? link
-    if (first === undefined) this.#buckets[bucket] = link
-    else first.previous = first.previous.next = link
+    entry.next = undefined
+    entry.previous = first === undefined ? entry : first.previous
+    if (first === undefined) this.#buckets[bucket] = entry
+    else first.previous = (first.previous as T).next = entry
   }
 
-  #bucketOf(context: number, source: number, tag: number): number {
-    const hash = Math.imul(Math.imul(context, 0x9e3779b1) ^ Math.imul(source, 0x85ebca6b) ^ tag, 0xc2b2ae35)
-    return (hash ^ (hash >>> 15)) & (this.#buckets.length - 1)
+  /** Neighbouring tags get neighbouring buckets, which spares a program with very many of them the cache misses. */
+  #bucketOf(contextId: number, source: number, tag: number): number {
+    const hash = Math.imul(Math.imul(contextId, 0x9e3779b1) ^ Math.imul(source, 0x85ebca6b) ^ (tag >> 3), 0xc2b2ae35)
+    return ((hash ^ (hash >>> 15)) + tag) & (this.#buckets.length - 1)
   }
 }

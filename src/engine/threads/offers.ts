@@ -12,7 +12,7 @@ import { inboxes } from './inbox.ts'
 import { Cell, Door, Header, OFFERS_PER_RANK, Offer } from './job-memory.ts'
 import type { Outbox } from './outbox.ts'
 import { NONE } from './ring.ts'
-import { doubles, layout, me, myDoor, wake, words } from './seat.ts'
+import { acquire, doubles, layout, me, myDoor, wake, words } from './seat.ts'
 
 const FREE = 0
 const CLAIMED = -1
@@ -41,7 +41,7 @@ export function makeOffer(from: number, context: number, tag: number, target: Re
 
 /** Closes an offer unless its source has claimed it, and says whether it did. */
 export function revokeOffer(offer: number): boolean {
-  const ticket = Atomics.load(words, offer + Offer.TICKET)
+  const ticket = acquire(offer + Offer.TICKET)
   return ticket !== CLAIMED && Atomics.compareExchange(words, offer + Offer.TICKET, ticket, FREE) === ticket
 }
 
@@ -63,9 +63,9 @@ export function claimOffer(
   tag: number,
 ): void {
   const first = layout.offers(outbox.to)
-  const last = first + Atomics.load(words, layout.door(outbox.to) + Door.OFFERS_END) * OFFER_WORDS
+  const last = first + acquire(layout.door(outbox.to) + Door.OFFERS_END) * OFFER_WORDS
   for (let offer = first; offer < last; offer += OFFER_WORDS) {
-    const ticket = Atomics.load(words, offer + Offer.TICKET)
+    const ticket = acquire(offer + Offer.TICKET)
     if (ticket <= FREE || words[offer + Offer.FROM] !== me || words[offer + Offer.CONTEXT] !== context) continue
     const wanted = words[offer + Offer.TAG]
     if ((wanted !== ANY_TAG && wanted !== tag) || doubles[(offer >> 1) + Offer.ROOM_F64] < bytes) continue

@@ -47,7 +47,7 @@ export class Outbox {
   }
 
   #makeRoom(bytes: number): boolean {
-    const free = (Atomics.load(words, this.#ring + Ring.CONSUMED) + RING_BYTES - this.#position) | 0
+    const free = (acquire(this.#ring + Ring.CONSUMED) + RING_BYTES - this.#position) | 0
     const untilEnd = RING_BYTES - (this.#position & RING_MASK)
     const skipped = bytes > untilEnd ? untilEnd : 0
     if (free < skipped + bytes) return false
@@ -89,7 +89,7 @@ export class Outbox {
 
   /** The first message that the receiver has not reported consumed and that passes `test`, or `NONE`. */
   findUnconsumed(test: (header: number) => boolean): number {
-    let position = Atomics.load(words, this.#ring + Ring.CONSUMED)
+    let position = acquire(this.#ring + Ring.CONSUMED)
     while (position !== this.#position) {
       const header = headerAt(this.#ring, position)
       if (words[header + Header.LENGTH] !== WRAP && test(header)) return header

@@ -9,7 +9,7 @@ import type { ThreadsContext } from './context.ts'
 import { disagreement } from './disagreement.ts'
 import { type Inbox, inboxes, visitRung } from './inbox.ts'
 import { Cell } from './job-memory.ts'
-import { Link, MatchTable } from './match-table.ts'
+import { type Entry, MatchTable } from './match-table.ts'
 import { Message } from './message.ts'
 import { freeOffer, makeOffer, revokeOffer } from './offers.ts'
 import { EAGER_LIMIT, NONE } from './ring.ts'
@@ -28,7 +28,7 @@ let lastOrder = 0
 /** Receives whose message both sides are copying. */
 const copying = new Set<Receive>()
 
-export class Receive implements Operation {
+export class Receive implements Operation, Entry<Receive> {
   source: number = ANY_SOURCE
   tag: number = ANY_TAG
   bytes = 0
@@ -43,8 +43,11 @@ export class Receive implements Operation {
   attachment: Int32Array | undefined = undefined
   /** While it waits for a message, `source` and `tag` hold its pattern. */
   waiting = false
+  /** Not 0 while it is in the table. */
   order = 0
-  #link: Link<Receive> | undefined = undefined
+  contextId = 0
+  next: Receive | undefined = undefined
+  previous: Receive | undefined = undefined
   #offer: number = NONE
   /** While it is copying: the cell, and the sender's world rank. */
   #cell: number = NONE
@@ -52,6 +55,7 @@ export class Receive implements Operation {
 
   prepare(context: ThreadsContext, data: Region | undefined, reader: Reader | undefined): this {
     this.context = context
+    this.contextId = context.id
     this.data = data
     this.reader = reader
     this.fingerprint = context.fingerprint
@@ -80,19 +84,19 @@ export class Receive implements Operation {
     if (worthOffering && !hasRival(context.id, source, tag)) {
       this.#offer = makeOffer(context.peers[source], context.id, tag, data)
     }
+    if (posted.size === 0) lastOrder = 0
     this.order = ++lastOrder
-    this.#link = new Link(this, context.id, source, tag)
-    posted.add(this.#link)
+    posted.add(this)
     context.postedReceives++
     if (source === ANY_SOURCE || tag === ANY_TAG) postedWithWildcards++
   }
 
   #stopWaiting(): void {
     this.waiting = false
-    if (this.#link === undefined) return
-    posted.remove(this.#link)
+    if (this.order === 0) return
+    posted.remove(this)
     ;(this.context as ThreadsContext).postedReceives--
-    this.#link = undefined
+    this.order = 0
     if (this.source === ANY_SOURCE || this.tag === ANY_TAG) postedWithWildcards--
     if (this.#offer !== NONE) freeOffer(this.#offer)
     this.#offer = NONE
@@ -215,7 +219,9 @@ function hasRival(context: number, source: number, tag: number): boolean {
   if (tag !== ANY_TAG) return false
   // Any tag could clash, which only a search can tell. Among very many receives, assume that one does.
   if (posted.size > 256) return true
-  return [...posted].some((link) => link.context === context && (link.source === source || link.source === ANY_SOURCE))
+  return posted
+    .entries()
+    .some((each) => each.contextId === context && (each.source === source || each.source === ANY_SOURCE))
 }
 
 function receiverOf({ context, source, tag }: Message): Receive | undefined {
@@ -224,7 +230,7 @@ function receiverOf({ context, source, tag }: Message): Receive | undefined {
   const last = blockingReceive
   const matches =
     last.waiting &&
-    (last.context as ThreadsContext).id === context &&
+    last.contextId === context &&
     (last.source === source || last.source === ANY_SOURCE) &&
     (last.tag === tag || last.tag === ANY_TAG)
   return matches ? last : undefined

@@ -27,7 +27,7 @@ export const myDoor: number = layout.door(me)
 /** Call it after a store that `rank` may be waiting for. */
 export function wake(rank: number): void {
   const asleep = layout.door(rank) + Door.ASLEEP
-  if (Atomics.load(words, asleep) !== 0 && Atomics.exchange(words, asleep, 0) !== 0) Atomics.notify(words, asleep)
+  if (acquire(asleep) !== 0 && Atomics.exchange(words, asleep, 0) !== 0) Atomics.notify(words, asleep)
 }
 
 /** x86 keeps loads in order, and stores too. There a plain access does the work of these two, at a tenth of the cost. */

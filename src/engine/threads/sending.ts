@@ -16,8 +16,9 @@ const SENDS_ASSISTED = 64
 /** For each destination whose ring filled up, the sends that wait for room, as a queue. */
 const backlogs: ({ first: Send | undefined; last: Send } | undefined)[] = new Array(layout.size).fill(undefined)
 const congested = new Set<Outbox>()
-/** Long sends that are in a ring. It holds their arrays, even if the program drops the request. */
-const announced = new Set<Send>()
+/** The ends of the list of long sends that are in a ring. It holds their arrays, even if the program drops the request. */
+let oldest: Send | undefined
+let newest: Send | undefined
 
 /** Puts a message in the ring if there is room: its data, or else its `cell`. Gives its header, or `NONE`. */
 function write(outbox: Outbox, label: Label, tag: number, signature: number, data: Region, cell: number): number {
@@ -70,6 +71,8 @@ export class Send extends Completed implements Label {
   #header: number = NONE
   #done = false
   #nextInBacklog: Send | undefined = undefined
+  older: Send | undefined = undefined
+  newer: Send | undefined = undefined
 
   constructor(context: ThreadsContext, data: Region, dest: number, tag: number, signature: number, short: boolean) {
     super()
@@ -158,7 +161,7 @@ export class Send extends Completed implements Label {
     this.#header = write(this.#outbox, this, this.tag, this.#signature, this.#data, this.#cell)
     if (this.#header === NONE) return false
     if (this.#cell === NONE) this.#finish()
-    else if (!this.#done) announced.add(this)
+    else if (!this.#done) announce(this)
     return true
   }
 
@@ -166,11 +169,27 @@ export class Send extends Completed implements Label {
     this.#done = true
     this.#data.release()
     if (this.#cell === NONE) return
-    announced.delete(this)
+    if (this.#header !== NONE) withdraw(this)
     retireCell(this.#cell)
     if (this.#stage !== undefined) returnStage(this.#stage)
     this.#stage = undefined
   }
+}
+
+function announce(send: Send): void {
+  send.older = newest
+  if (newest === undefined) oldest = send
+  else newest.newer = send
+  newest = send
+}
+
+function withdraw(send: Send): void {
+  const { older, newer } = send
+  if (older === undefined) oldest = newer
+  else older.newer = newer
+  if (newer === undefined) newest = older
+  else newer.older = older
+  send.older = send.newer = undefined
 }
 
 /** Each says whether it got anywhere. */
@@ -182,11 +201,11 @@ export function flushBacklogs(): boolean {
 
 export function assistSends(): boolean {
   let moved = false
-  let left = SENDS_ASSISTED
-  if (announced.size === 0) return false
-  for (const send of announced) {
+  for (let send = oldest, left = SENDS_ASSISTED; send !== undefined && left > 0; ) {
+    const { newer } = send
     if (send.assist()) moved = true
-    else if (--left === 0) break
+    else left--
+    send = newer
   }
   return moved
 }

@@ -6,7 +6,7 @@ import { ANY_SOURCE, ANY_TAG } from '../engine.ts'
 import { early } from '../faults.ts'
 import { CANCELLED, stateOf } from './cells.ts'
 import { Door } from './job-memory.ts'
-import { Link, MatchTable } from './match-table.ts'
+import { type Entry, MatchTable } from './match-table.ts'
 import type { Message } from './message.ts'
 import { NONE } from './ring.ts'
 import { layout, myDoor, words } from './seat.ts'
@@ -17,12 +17,23 @@ const OVERHEAD_BYTES = 512
 const MIN_SWEEP_LINKS = 1024
 const FLOOD_LIMIT = jobSettings.get(floodLimit)
 
-interface Filed {
-  readonly message: Message
-  readonly links: Link<Filed>[]
+/** A message under one pattern. Its four links form a circle. */
+class Link implements Entry<Link> {
+  next: Link | undefined = undefined
+  previous: Link | undefined = undefined
+  sibling: Link = this
+  readonly contextId: number
+
+  constructor(
+    readonly message: Message,
+    readonly source: number,
+    readonly tag: number,
+  ) {
+    this.contextId = message.context
+  }
 }
 
-const table = new MatchTable<Filed>()
+const table = new MatchTable<Link>()
 /** By the sender's world rank. */
 const countsFrom = new Int32Array(layout.size)
 let heldBytes = 0
@@ -38,10 +49,13 @@ function account(message: Message, sign: 1 | -1): void {
 
 /** Every message that its sender has not cancelled. Those of one context come in the order of their arrival. */
 export function allUnexpected(): Message[] {
-  return [...table]
-    .filter(({ source, tag }) => source === ANY_SOURCE && tag === ANY_TAG)
-    .map(({ owner }) => owner.message)
-    .filter(({ cell }) => cell === NONE || stateOf(cell) !== CANCELLED)
+  return oneForEach()
+    .map(({ message }) => message)
+    .filter((message) => !isCancelled(message))
+}
+
+function oneForEach(): Link[] {
+  return table.entries().filter(({ source, tag }) => source === ANY_SOURCE && tag === ANY_TAG)
 }
 
 export function anyUnexpected(): boolean {
@@ -53,15 +67,15 @@ export function anyUnexpectedFrom(worldRank: number): boolean {
 }
 
 export function fileUnexpected(message: Message): void {
-  const { context, source, tag } = message
-  const filed: Filed = { message, links: [] }
-  filed.links.push(
-    new Link(filed, context, source, tag),
-    new Link(filed, context, ANY_SOURCE, tag),
-    new Link(filed, context, source, ANY_TAG),
-    new Link(filed, context, ANY_SOURCE, ANY_TAG),
-  )
-  for (const link of filed.links) table.add(link)
+  const { source, tag } = message
+  const exact = new Link(message, source, tag)
+  table.add(exact)
+  for (let wildcards = 1; wildcards < 4; wildcards++) {
+    const link = new Link(message, wildcards & 1 ? ANY_SOURCE : source, wildcards & 2 ? ANY_TAG : tag)
+    link.sibling = exact.sibling
+    exact.sibling = link
+    table.add(link)
+  }
   account(message, 1)
   if (table.size >= sweepAt) dropCancelled()
 }
@@ -71,17 +85,17 @@ function isCancelled({ cell }: Message): boolean {
 }
 
 /** Gives whether the message is still there to be received. */
-function take({ message, links }: Filed): boolean {
-  for (const link of links) table.remove(link)
+function take(found: Link): boolean {
+  const { message } = found
+  table.remove(found)
+  for (let link = found.sibling; link !== found; link = link.sibling) table.remove(link)
   account(message, -1)
   return message.take()
 }
 
 /** No receive may ever ask for them, and they would pile up until every sender was held back. */
 function dropCancelled(): void {
-  const cancelled = new Set<Filed>()
-  for (const { owner } of table) if (isCancelled(owner.message)) cancelled.add(owner)
-  cancelled.forEach(take)
+  for (const link of oneForEach()) if (isCancelled(link.message)) take(link)
   sweepAt = Math.max(MIN_SWEEP_LINKS, 4 * table.size)
 }
 

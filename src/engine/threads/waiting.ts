@@ -8,7 +8,7 @@ import { giveWay, pollingTime } from './cores.ts'
 import { resetBells } from './inbox.ts'
 import { Door, LAST_QUESTION } from './job-memory.ts'
 import { advanceReceives } from './receiving.ts'
-import { CROWDED, me, myDoor, wake, words } from './seat.ts'
+import { acquire, CROWDED, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 import { beginStint, latestQuestion, observer } from './stuck.ts'
 
@@ -96,7 +96,7 @@ function park(goal: Goal): void {
     for (let question = latestQuestion(); stint !== 0 && foundNothing(reached); question = latestQuestion()) {
       observer.idle(question, [goal], 'blocked')
       Atomics.wait(words, myDoor + Door.ASLEEP, stint, NAP_MS)
-      if (Atomics.load(words, myDoor + Door.ASLEEP) !== stint) break
+      if (acquire(myDoor + Door.ASLEEP) !== stint) break
     }
   }
   wake(me)
@@ -119,7 +119,7 @@ function keepAlive(): void {
   const question = latestQuestion()
   setTimeout(() => {}, KEEP_ALIVE_MS)
   // The first time, the program's own 'beforeExit' listeners may yet find work.
-  if (Atomics.load(words, myDoor + Door.ASLEEP) <= 1) beginStint()
+  if (acquire(myDoor + Door.ASLEEP) <= 1) beginStint()
   else if (foundNothing(callReached)) observer.idle(question, [...watchers.values()], 'awaiting')
   else wake(me)
 }
@@ -161,7 +161,7 @@ function watch(): void {
     watcherState = 'parked'
     const question = latestQuestion()
     if (question === LAST_QUESTION) observer.idle(question, [...watchers.values()], 'awaiting')
-    const asleep = Atomics.load(words, myDoor + Door.ASLEEP) || 1
+    const asleep = acquire(myDoor + Door.ASLEEP) || 1
     const nap = Atomics.waitAsync(words, myDoor + Door.ASLEEP, asleep, napped ? NAP_MS : FIRST_NAP_MS)
     Promise.resolve(nap.value).then((outcome) => startWatching(outcome === 'timed-out'))
   }

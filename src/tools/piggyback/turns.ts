@@ -3,7 +3,7 @@
 // have had the same two. Each of those has been matched already, or it would have taken this message.
 import { ANY_SOURCE, ANY_TAG, type Context, type Goal, type Need, type Operation } from '../../engine/engine.ts'
 import { COMPLETED } from '../../engine/operation.ts'
-import { Link, MatchTable } from '../../engine/threads/match-table.ts'
+import { type Entry, MatchTable } from '../../engine/threads/match-table.ts'
 import type { Slot } from './riders.ts'
 
 /** One communicator's receives that have yet to ask for their seconds. */
@@ -22,8 +22,8 @@ export class Turns {
     return rivals.reduce((a, b) => (a === undefined || (b !== undefined && b.order < a.order) ? b : a)) as Turn
   }
 
-  leave(link: Link<Turn>): void {
-    this.waiting.remove(link)
+  leave(turn: Turn): void {
+    this.waiting.remove(turn)
     if (this.#freed) this.free()
   }
 
@@ -34,12 +34,16 @@ export class Turns {
 }
 
 /** Is reached once a receive's second has filled its slot. */
-export class Turn implements Goal {
+export class Turn implements Goal, Entry<Turn> {
+  readonly contextId = 0
+  readonly source: number
+  readonly tag: number
+  next: Turn | undefined = undefined
+  previous: Turn | undefined = undefined
   readonly order: number
   readonly #turns: Turns
   readonly #slot: Slot
   readonly #first: Operation
-  readonly #link: Link<Turn>
   #second: Operation | undefined = undefined
 
   constructor(turns: Turns, slot: Slot, first: Operation, source: number, tag: number) {
@@ -47,8 +51,9 @@ export class Turn implements Goal {
     this.#turns = turns
     this.#slot = slot
     this.#first = first
-    this.#link = new Link(this, 0, source, tag)
-    turns.waiting.add(this.#link)
+    this.source = source
+    this.tag = tag
+    turns.waiting.add(this)
   }
 
   #ask(): Operation | undefined {
@@ -62,7 +67,7 @@ export class Turn implements Goal {
       if (oldest.#ask() === undefined) return undefined
     }
     this.#second = matched ? turns.side.irecv(this.#slot.region, source, tag) : COMPLETED
-    turns.leave(this.#link)
+    turns.leave(this)
     return this.#second
   }
 
