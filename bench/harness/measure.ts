@@ -42,7 +42,7 @@ export function spreadOf(samples: readonly number[]): Spread {
 }
 
 /** V8 optimises a loop on a thread that competes with the ranks for a core, so JavaScript runs until it is steady. */
-const WARM_UP = { leastSeconds: 0.04, mostSeconds: 0.3, steadyRounds: 4, steadyWithin: 1.2 }
+const WARM_UP = { leastSeconds: 0.08, mostSeconds: 0.4, steadyRounds: 4, steadyWithin: 1.2 }
 
 function isWarm(times: readonly number[], spent: number): boolean {
   const latest = times.slice(-WARM_UP.steadyRounds)

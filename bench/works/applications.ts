@@ -17,8 +17,8 @@ const DIMENSIONS = 8
 const CLUSTERS = 16
 
 const shared = (length: number): Float64Array => new Float64Array(new SharedArrayBuffer(8 * length))
-/** About the same work at any size of plate. */
-const stepsFor = (n: number): number => 2 ** 25 / n ** 2
+/** Enough for the computing to outweigh the page faults of a fresh plate. */
+const stepsFor = (n: number): number => Math.max(200, 2 ** 25 / n ** 2)
 
 function fillPoints(coordinates: Float64Array, firstPoint: number): Float64Array {
   new Random(271828183, firstPoint * DIMENSIONS).fill(coordinates)
