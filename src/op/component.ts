@@ -13,7 +13,7 @@ export interface OpPair {
 /** Carries out one call of a reduction. */
 export type Reduce = (operands: Operands) => void
 
-/** @internal inout = input ∘ inout on two whole arrays of `bytes` each. It may decline, by returning false. */
+/** inout = input ∘ inout on two whole arrays of `bytes` each. It may decline, by returning false. */
 export type Shortcut = (input: TypedArray, inout: TypedArray, bytes: number) => boolean
 
 /** What a component offers for one operation on one type. */
@@ -22,7 +22,7 @@ export interface OpOffer {
   readonly minBytes?: number
   /** Does the arithmetic, or passes the operands to the function beneath. */
   readonly reduce: Reduce
-  /** @internal Does as `reduce`, for calls so short that making `Operands` and passing them down would double their time. */
+  /** @internal Does as `reduce`, for calls so short that making and passing `Operands` would double their time. */
   readonly shortcut?: Shortcut
 }
 

@@ -99,8 +99,8 @@ export function offloadComponent({ name, priority, library, list }: Driver): Off
       return {
         minBytes: threshold ?? LEAST_MEASURED_BYTES,
         reduce(operands) {
-          // What is measured is a device that is free: a rank's own core beats waiting for another rank to finish.
-          const wouldWait = given < 0 && !rehearsal.underway && driverIsBusy()
+          // A threshold holds for a device that is free: a rank's own core beats waiting for another rank to finish.
+          const wouldWait = given !== 0 && !rehearsal.underway && driverIsBusy()
           if (wouldWait || !isContiguous(operands)) return beneath(operands)
           untilMeasured -= operands.bytes
           if (untilMeasured < 0 || rehearsal.underway) threshold ??= measure(pair, type, beneath)
@@ -137,7 +137,7 @@ function declareSettings(name: string, library: string) {
       type: 'integer',
       default: -1,
       min: -1,
-      help: `The smallest reduction that ${name} takes; -1 measures it on the device, for each operation and type`,
+      help: `The smallest reduction that ${name} takes; -1 measures it for each operation and type; 0 also waits for a busy device`,
     }),
     patience: declareSetting(`op_${name}_measure_after`, {
       type: 'integer',
