@@ -23,18 +23,43 @@ export function freeGroup(group: Handle): void {
 }
 
 const WORLD_GROUP = groupOf(MPI.COMM_WORLD)
+const EMPTY_GROUP = groupOfWorldRanks([])
 
 /** A group that the caller frees, unless it is empty. */
 export function groupOfWorldRanks(ranks: readonly number[]): Handle {
   return created(groupInclude(WORLD_GROUP, ranks.length, Int32Array.from(ranks), OUT))
 }
 
+/** The group that was last asked for, since a program's epochs name the same ranks again and again. */
+export class KeptGroup {
+  #ranks: readonly number[] = []
+  #group: Handle = EMPTY_GROUP
+
+  /** `ranks` index `members`, which never changes. */
+  of(ranks: readonly number[], members: readonly number[]): Handle {
+    if (ranks.length === this.#ranks.length && ranks.every((rank, i) => rank === this.#ranks[i])) return this.#group
+    this.free()
+    this.#group = groupOfWorldRanks(ranks.map((rank) => members[rank]))
+    this.#ranks = [...ranks]
+    return this.#group
+  }
+
+  free(): void {
+    if (this.#ranks.length > 0) freeGroup(this.#group)
+    this.#ranks = []
+    this.#group = EMPTY_GROUP
+  }
+}
+
+/** Kept, since a new array costs more than the call. */
+let counting = new Int32Array(0)
+let translated = counting
+
 /** The world rank of each member of a group, which this frees. */
 export function worldRanks(group: Handle): readonly number[] {
   const size = answered(groupSize(group, OUT_INT))
-  const ranks = Int32Array.from(range(size))
-  const translated = new Int32Array(size)
-  check(groupTranslate(group, size, ranks, WORLD_GROUP, translated))
+  if (counting.length < size) [counting, translated] = [Int32Array.from(range(size)), new Int32Array(size)]
+  check(groupTranslate(group, size, counting, WORLD_GROUP, translated))
   freeGroup(group)
-  return Array.from(translated)
+  return range(size).map((rank) => translated[rank])
 }

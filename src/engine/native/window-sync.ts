@@ -2,9 +2,8 @@ import { Region } from '../../datatype/region.ts'
 import { transferredAway } from '../faults.ts'
 import type { Contribution, Lock } from '../window.ts'
 import type { NativeContext } from './context.ts'
-import { contiguousType, MAX_COUNT } from './datatypes.ts'
-import { freeGroup, groupOfWorldRanks } from './groups.ts'
-import { answered, bind, check, type Handle, MPI, type MpiFunction, OUT_INT } from './libmpi.ts'
+import { KeptGroup } from './groups.ts'
+import { answered, bind, check, MPI, OUT_INT } from './libmpi.ts'
 import { WindowMemory } from './window-memory.ts'
 import { Wire } from './wire.ts'
 
@@ -27,28 +26,23 @@ const winTest = bind('Win_test', 'hp')
 const NO_ASSERTIONS = 0
 
 /** A buffer of the program's, which the library may use until its access is complete. */
-export class HeldBuffer extends Wire {
+export class HeldBuffer {
+  readonly wire: Wire = new Wire()
   readonly data: Region
   readonly #written: boolean
   #released = false
 
   constructor(data: Region, written: boolean) {
-    super()
     this.data = new Region().slice(data, 0, data.bytes)
     this.#written = written
-  }
-
-  /** The count and datatype of `count` items of `type`, however many that is. */
-  repeat(count: number, type: Handle, extent: number): [number, Handle] {
-    return count <= MAX_COUNT ? [count, type] : [1, this.own(contiguousType(count, type, extent))]
   }
 
   /** Says whether its arrays are still there. */
   release(): boolean {
     if (this.#released) return true
     this.#released = true
-    if (this.#written) this.drain(this.data, this.data.bytes)
-    this.close()
+    if (this.#written) this.wire.drain(this.data, this.data.bytes)
+    this.wire.close()
     return this.data.intact
   }
 }
@@ -57,6 +51,8 @@ export class HeldBuffer extends Wire {
 export class WindowSync extends WindowMemory {
   readonly #members: readonly number[]
   readonly #held = new Map<number, HeldBuffer[]>()
+  readonly #exposure = new KeptGroup()
+  readonly #access = new KeptGroup()
 
   constructor(context: NativeContext, own: Contribution) {
     super(context, own)
@@ -84,8 +80,9 @@ export class WindowSync extends WindowMemory {
   }
 
   flush(target: number | undefined, local: boolean): void {
-    if (target === undefined) this.#settle((local ? winFlushLocalAll : winFlushAll)(this.handle))
-    else this.#settle((local ? winFlushLocal : winFlush)(target, this.handle), target)
+    const { handle } = this
+    if (target === undefined) this.#settle(local ? winFlushLocalAll(handle) : winFlushAll(handle))
+    else this.#settle(local ? winFlushLocal(target, handle) : winFlush(target, handle), target)
   }
 
   sync(): void {
@@ -93,11 +90,11 @@ export class WindowSync extends WindowMemory {
   }
 
   post(origins: readonly number[]): void {
-    this.#open(winPost, origins)
+    check(winPost(this.#exposure.of(origins, this.#members), NO_ASSERTIONS, this.handle))
   }
 
   start(targets: readonly number[]): void {
-    this.#open(winStart, targets)
+    check(winStart(this.#access.of(targets, this.#members), NO_ASSERTIONS, this.handle))
   }
 
   complete(): void {
@@ -110,26 +107,32 @@ export class WindowSync extends WindowMemory {
     return true
   }
 
-  protected hold(target: number, buffer: HeldBuffer): void {
+  override free(): void {
+    this.#exposure.free()
+    this.#access.free()
+    super.free()
+  }
+
+  protected hold(target: number, data: Region, written: boolean): HeldBuffer {
+    const buffer = new HeldBuffer(data, written)
     const held = this.#held.get(target)
     if (held === undefined) this.#held.set(target, [buffer])
     else held.push(buffer)
-  }
-
-  #open(call: MpiFunction, ranks: readonly number[]): void {
-    const group = groupOfWorldRanks(ranks.map((rank) => this.#members[rank]))
-    const code = call(group, NO_ASSERTIONS, this.handle)
-    if (ranks.length > 0) freeGroup(group)
-    check(code)
+    return buffer
   }
 
   #settle(code: number, target?: number): void {
     check(code)
     let intact = true
-    for (const each of target === undefined ? this.#held.keys() : [target]) {
-      const held = this.#held.get(each) ?? []
-      while (held.length > 0) intact = (held.pop() as HeldBuffer).release() && intact
-    }
+    if (target !== undefined) intact = releaseAll(this.#held.get(target))
+    else for (const held of this.#held.values()) intact = releaseAll(held) && intact
     if (!intact) throw transferredAway()
   }
+}
+
+/** Says whether their arrays are all still there. */
+function releaseAll(held: HeldBuffer[] | undefined): boolean {
+  let intact = true
+  while (held !== undefined && held.length > 0) intact = (held.pop() as HeldBuffer).release() && intact
+  return intact
 }

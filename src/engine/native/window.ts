@@ -1,3 +1,4 @@
+import { isFloat } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
 import { NO_OP, REPLACE, SUM } from '../../op/op.ts'
@@ -6,24 +7,24 @@ import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
 import type { Access, Window } from '../window.ts'
 import { ELEMENT_TYPES, handleOf, numberType } from './datatypes.ts'
-import { bind, check, created, IS_MPICH_4_0, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
+import { bind, check, created, type Handle, IS_MPICH_4_0, library, MPI, OUT } from './libmpi.ts'
 import { NativeOperation } from './operation.ts'
 import { finish } from './progress.ts'
 import { predefinedReduction, type Reduction } from './reduction.ts'
 import { emulateAccumulate, piecesOf } from './window-emulation.ts'
-import { HeldBuffer, WindowSync } from './window-sync.ts'
+import { type HeldBuffer, WindowSync } from './window-sync.ts'
+import { Wire } from './wire.ts'
 
-/** A call, and its form with a request. */
-function forms(name: string, parameters: string): [MpiFunction, MpiFunction] {
-  return [bind(name, parameters), bind(`R${name.toLowerCase()}`, `${parameters} p`)]
-}
-
-const PUT = forms('Put', 'pih iaih h')
-const GET = forms('Get', 'pih iaih h')
-const ACCUMULATE = forms('Accumulate', 'pih iaih hh')
-const GET_ACCUMULATE = forms('Get_accumulate', 'pih pih iaih hh')
-const fetchAndOp = bind('Fetch_and_op', 'pph ia hh')
-const compareAndSwap = bind('Compare_and_swap', 'ppph ia h')
+const put = bind('Put', 'pih iaih h')
+const rput = bind('Rput', 'pih iaih h a')
+const get = bind('Get', 'pih iaih h')
+const rget = bind('Rget', 'pih iaih h a')
+const accumulate = bind('Accumulate', 'pih iaih hh')
+const raccumulate = bind('Raccumulate', 'pih iaih hh a')
+const getAccumulate = bind('Get_accumulate', 'pih pih iaih hh')
+const rgetAccumulate = bind('Rget_accumulate', 'pih pih iaih hh a')
+const fetchAndOp = bind('Fetch_and_op', 'aah ia hh')
+const compareAndSwap = bind('Compare_and_swap', 'aaah ia h')
 
 /** By log2 of their bytes. MPI swaps only integers. */
 const BITS = [MPI.UINT8_T, MPI.UINT16_T, MPI.UINT32_T, MPI.UINT64_T]
@@ -32,9 +33,19 @@ const IS_OPEN_MPI_4 = library.version.startsWith('Open MPI 4')
 
 const IGNORED = Region.allocate(8)
 
+/** The count and datatype at the target, for one call. */
+const there = new Wire()
+
 /** Open MPI gives single integers to the network's atomics, which get logical, bitwise and unsigned operations wrong. */
 function isWrongAlone({ op, type }: Reducer): boolean {
-  return library.flavour === 'openmpi' && /^u?int/.test(type.name) && op !== SUM && op !== REPLACE && op !== NO_OP
+  return (
+    library.flavour === 'openmpi' &&
+    !isFloat(type.kind) &&
+    type.form === 'number' &&
+    op !== SUM &&
+    op !== REPLACE &&
+    op !== NO_OP
+  )
 }
 
 /** The library's operation and basic type for an accumulate, if it has ones that give the right result. */
@@ -50,17 +61,23 @@ function accumulation(reducer: Reducer, data: Region, { type }: Access): Reducti
 
 export class NativeWindow extends WindowSync implements Window {
   put(data: Region, access: Access): Operation {
-    return this.#move(PUT, new HeldBuffer(data, false).open(data).fill(data), access)
+    const origin = this.hold(access.target, data, false)
+    const { pointer, count, type } = origin.wire.open(data).fill(data)
+    const at = this.#place(access, data, ELEMENT_TYPES[data.kind], 1 << data.shift)
+    const code = isRequestable(access, data)
+      ? rput(pointer, count, type, access.target, at, there.count, there.type, this.handle, OUT)
+      : put(pointer, count, type, access.target, at, there.count, there.type, this.handle)
+    return this.#issued(code, access, origin)
   }
 
   get(data: Region, access: Access): Operation {
-    return this.#move(GET, new HeldBuffer(data, true).open(data), access)
-  }
-
-  #move(calls: MpiFunction[], origin: HeldBuffer, access: Access): Operation {
-    const { bytes, kind, shift } = origin.data
-    const place = this.#place(access, origin, bytes, { type: ELEMENT_TYPES[kind], bytes: 1 << shift })
-    return this.#issue(calls, access, [origin], [origin.pointer, origin.count, origin.type, ...place])
+    const origin = this.hold(access.target, data, true)
+    const { pointer, count, type } = origin.wire.open(data)
+    const at = this.#place(access, data, ELEMENT_TYPES[data.kind], 1 << data.shift)
+    const code = isRequestable(access, data)
+      ? rget(pointer, count, type, access.target, at, there.count, there.type, this.handle, OUT)
+      : get(pointer, count, type, access.target, at, there.count, there.type, this.handle)
+    return this.#issued(code, access, origin)
   }
 
   accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
@@ -77,18 +94,24 @@ export class NativeWindow extends WindowSync implements Window {
       }
       return COMPLETED
     }
-    const buffers = [new HeldBuffer(data, false), ...(result === undefined ? [] : [new HeldBuffer(result, true)])]
-    const sides = buffers.flatMap((buffer) => {
-      buffer.locate(buffer.data)
-      return [buffer.pointer, ...buffer.repeat(data.bytes / reduction.bytes, reduction.type, reduction.bytes)]
-    })
-    buffers[0].fill(data)
-    const place = this.#place(access, buffers[0], data.bytes, reduction)
-    return this.#issue(result === undefined ? ACCUMULATE : GET_ACCUMULATE, access, buffers, [
-      ...sides,
-      ...place,
-      reduction.op,
-    ])
+    const { target } = access
+    const { handle } = this
+    const origin = this.hold(target, data, false)
+    const { pointer, count, type } = openForReduction(origin, reduction).fill(data)
+    const at = this.#place(access, data, reduction.type, reduction.bytes)
+    if (result === undefined) {
+      const code = isRequestable(access, data)
+        ? raccumulate(pointer, count, type, target, at, there.count, there.type, reduction.op, handle, OUT)
+        : accumulate(pointer, count, type, target, at, there.count, there.type, reduction.op, handle)
+      return this.#issued(code, access, origin)
+    }
+    const fetched = this.hold(target, result, true)
+    const old = openForReduction(fetched, reduction)
+    // biome-ignore format: a line for each form
+    const code = isRequestable(access, data, result)
+      ? rgetAccumulate(pointer, count, type, old.pointer, old.count, old.type, target, at, there.count, there.type, reduction.op, handle, OUT)
+      : getAccumulate(pointer, count, type, old.pointer, old.count, old.type, target, at, there.count, there.type, reduction.op, handle)
+    return this.#issued(code, access, origin, fetched)
   }
 
   fetchAndOp(data: Region, result: Region, access: Access, reducer: Reducer): void {
@@ -117,32 +140,41 @@ export class NativeWindow extends WindowSync implements Window {
     if (access.lock !== undefined) this.flush(target, true)
     else {
       // Only a lock allows a flush. Accumulates keep their order, so this one is done once a later one is.
-      const later = [0, 0, type, IGNORED.address, 1, type, target, offset, 1, type, MPI.NO_OP]
-      finish(this.#issue(GET_ACCUMULATE, { ...access, requested: true }, [], later))
+      const { handle } = this
+      const code = rgetAccumulate(0, 0, type, IGNORED.address, 1, type, target, offset, 1, type, MPI.NO_OP, handle, OUT)
+      finish(new NativeOperation('other', created(code), check))
     }
   }
 
-  /** The target's rank, displacement, count and datatype. Without a layout, the data lies there as `element`s. */
-  #place(access: Access, owner: HeldBuffer, bytes: number, element: Omit<Reduction, 'op'>): Pointer[] {
-    const { target, type, count } = access
-    const items = type
-      ? owner.repeat(count, handleOf(type), type.extent)
-      : owner.repeat(bytes / element.bytes, element.type, element.bytes)
-    return [target, this.displacement(access), ...items]
+  /** Describes the data at the target in `there`, as `element`s unless it has a layout, and gives its displacement. */
+  #place(access: Access, { bytes }: Region, element: Handle, elementBytes: number): number {
+    const { type, count } = access
+    if (type === undefined) there.measure(bytes / elementBytes, element, elementBytes)
+    else there.measure(count, handleOf(type), type.extent)
+    return this.displacement(access)
   }
 
-  #issue([plain, requested]: MpiFunction[], access: Access, buffers: HeldBuffer[], args: Pointer[]): Operation {
-    for (const buffer of buffers) this.hold(access.target, buffer)
-    const unreliable = IS_MPICH_4_0 && access.lock && (access.type || buffers.some(({ data }) => data.plan))
-    if (access.requested && !unreliable) {
-      return new NativeOperation('other', created(requested(...args, this.handle, OUT)), (code) => {
-        check(code)
-        for (const buffer of buffers) buffer.release()
+  #issued(code: number, access: Access, origin: HeldBuffer, fetched?: HeldBuffer): Operation {
+    const request = created(code)
+    there.close()
+    if (isRequestable(access, origin.data, fetched?.data)) {
+      return new NativeOperation('other', request, (outcome) => {
+        check(outcome)
+        origin.release()
+        fetched?.release()
       })
     }
-    check(plain(...args, this.handle))
-    // MPICH 4.0 completes a request before it has moved data that has a layout.
     if (access.requested) this.flush(access.target, true)
     return COMPLETED
   }
+}
+
+/** MPICH 4.0 completes a request before it has moved data that has a layout, so there a flush takes its place. */
+function isRequestable({ requested, lock, type }: Access, data: Region, result?: Region): boolean {
+  return requested && !(IS_MPICH_4_0 && lock && (type || data.plan || result?.plan))
+}
+
+function openForReduction({ wire, data }: HeldBuffer, { type, bytes }: Reduction): Wire {
+  wire.locate(data)
+  return wire.measure(data.bytes / bytes, type, bytes)
 }

@@ -1,5 +1,5 @@
 import { Span, Zip } from '../../datatype/compound.ts'
-import { BYTES, type Kind, type TypedArray, viewsOf } from '../../datatype/element.ts'
+import { type TypedArray, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import {
@@ -97,9 +97,9 @@ export class Wire {
   openElements(data: Region, blockBytes: number): this {
     this.locate(data)
     const { shift } = data
-    if ((blockBytes & ((1 << shift) - 1)) === 0) this.#measure(blockBytes / (1 << shift), data.kind, 1 << shift)
-    else this.#measure(blockBytes, BYTES, 1)
-    return this
+    if ((blockBytes & ((1 << shift) - 1)) === 0)
+      return this.measure(blockBytes / (1 << shift), ELEMENT_TYPES[data.kind], 1 << shift)
+    return this.measure(blockBytes, MPI.BYTE, 1)
   }
 
   /** As `open`, for a message of any size, or of `expected` bytes if a probe has told. */
@@ -137,10 +137,11 @@ export class Wire {
     }
   }
 
-  #measure(count: number, kind: Kind, elementBytes: number): void {
-    const element = ELEMENT_TYPES[kind]
+  /** Sets the count and the datatype to `count` of `element`, however many that is. */
+  measure(count: number, element: Handle, extent: number): this {
     this.count = count <= MAX_COUNT ? count : 1
-    this.type = count <= MAX_COUNT ? element : this.own(contiguousType(count, element, elementBytes))
+    this.type = count <= MAX_COUNT ? element : this.own(contiguousType(count, element, extent))
+    return this
   }
 
   /** Has `close` free a datatype. */

@@ -1,7 +1,7 @@
 // Where an MPI library and the API differ. The other cases files cover the rest.
 import { deepEqual, equal, ok, throws } from 'node:assert/strict'
 import { setImmediate } from 'node:timers/promises'
-import { ANY_SOURCE, ANY_TAG, MAX, MIN, Op, SUM, waitAll, world } from 'tsmpi'
+import { ANY_SOURCE, ANY_TAG, MAX, MIN, Op, SUM, span, waitAll, world, zip } from 'tsmpi'
 
 export const ranks = [2]
 export const engines = ['native']
@@ -23,6 +23,21 @@ export const cases = {
       deepEqual(reduced(Uint8Array, [5, 253], SUM), [2])
       for (const Type of [Uint8Array, Uint16Array, Uint32Array]) deepEqual(reduced(Type, [0, -1], MIN), [0])
       deepEqual(reduced(BigUint64Array, [0n, -1n], MAX), [2n ** 64n - 1n])
+    }
+  },
+
+  'parts that adjoin in memory keep their order: end to end in a span, interleaved in a zip'() {
+    const data = Int32Array.from({ length: 200 }, (_, i) => i)
+    const halves = [data.subarray(0, 100), data.subarray(100)]
+    const interleaved = data.map((i) => (i >> 1) + 100 * (i & 1))
+    for (const [layout, expected] of [
+      [span(...halves), data],
+      [zip(...halves), interleaved],
+      [span(zip(...halves)), interleaved],
+    ]) {
+      const received = new Int32Array(200)
+      world.sendrecv(layout, other, received, other)
+      deepEqual(received, expected)
     }
   },
 
