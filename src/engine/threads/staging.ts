@@ -7,15 +7,15 @@
 import { yieldCore } from '../../datatype/libc.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { jobSettings } from '../../mca/settings.ts'
-import { Cell, NOT_STAGED } from './job-memory.ts'
-import { words } from './seat.ts'
+import { Cell, LINE_BYTES, NOT_STAGED } from './job-memory.ts'
+import { release, words } from './seat.ts'
 import { stagingLimit } from './settings.ts'
 
 const STAGING_LIMIT = jobSettings.get(stagingLimit)
-/** Longer runs use enough of the cache lines that they touch. */
-const FINE_RUN_BYTES = 32
-const CHUNKS_WANTED = 16
-const MIN_CHUNK_BYTES = 2048
+/** Longer runs fill the cache lines that they touch, and enough in a row for the processor to fetch ahead. */
+const FINE_RUN_BYTES = 512
+const CHUNKS_WANTED = 8
+const MIN_CHUNK_BYTES = 4096
 const SPINS_BEFORE_YIELD = 2000
 const STAGES_KEPT = 8
 
@@ -40,23 +40,33 @@ export function isStaged(cell: number): boolean {
   return words[cell + Cell.STAGED] !== NOT_STAGED
 }
 
+/** Both sides copy in the same pieces each time, for which their layouts keep scripts. */
+function chunkOf(bytes: number): number {
+  return Math.max(MIN_CHUNK_BYTES, (bytes / CHUNKS_WANTED) & -MIN_CHUNK_BYTES)
+}
+
 export function fillStage(cell: number, stage: Region, data: Region): void {
-  const chunk = Math.max(MIN_CHUNK_BYTES, (data.bytes / CHUNKS_WANTED) & -MIN_CHUNK_BYTES)
+  const chunk = chunkOf(data.bytes)
+  const memory = stage.array as Uint8Array
   for (let done = 0; done < data.bytes; ) {
     const step = Math.min(chunk, data.bytes - done)
+    // The last receiver has these lines. A store to each asks for them all at once, where packing would wait for each.
+    for (let at = done; at < done + step; at += LINE_BYTES) memory[at] = 0
     copy(stage, done, data, done, step)
     done += step
-    Atomics.store(words, cell + Cell.STAGED, done)
+    release(cell + Cell.STAGED, done)
   }
 }
 
 /** Copies `bytes` of a stage from `offset` on, as they appear. */
 export function drainStage(cell: number, into: Region, stage: Region, offset: number, bytes: number): void {
-  for (let done = 0, spins = 0; done < bytes; ) {
-    const ready = Math.min(Atomics.load(words, cell + Cell.STAGED) - offset, bytes)
-    if (ready > done) {
-      copy(into, done, stage, offset + done, ready - done)
-      done = ready
-    } else if (++spins > SPINS_BEFORE_YIELD) yieldCore()
+  const chunk = chunkOf(bytes)
+  for (let done = 0, staged = 0, spins = 0; done < bytes; done += chunk) {
+    const step = Math.min(chunk, bytes - done)
+    while (staged < offset + done + step) {
+      staged = Atomics.load(words, cell + Cell.STAGED)
+      if (++spins > SPINS_BEFORE_YIELD) yieldCore()
+    }
+    copy(into, done, stage, offset + done, step)
   }
 }
