@@ -213,8 +213,13 @@ MAKING(inter, MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, partner, 0, &made))
 STEP(window, MPI_Win_allocate(512, 8, MPI_INFO_NULL, WORLD, &exposed, &window); free_window())
 STEP(shared_window, MPI_Win_allocate_shared(512, 8, MPI_INFO_NULL, WORLD, &exposed, &window); free_window())
 
-STEP(pack, char *bytes = malloc(size); MPI_Pack(SEND, bytes, size, &(int){0}, WORLD);
-     MPI_Unpack(bytes, size, &(int){0}, RECV, WORLD); free(bytes))
+static char *packed;
+static void with_bytes(void) { one_block(), packed = allocate(size); }
+
+#define REPACK MPI_Pack(SEND, packed, size, &(int){0}, WORLD), MPI_Unpack(packed, size, &(int){0}, RECV, WORLD)
+
+STEP(pack, packed = malloc(size); REPACK; free(packed))
+STEP(pack_into, REPACK)
 STEP(local, MPI_Reduce_local(mine, result, count, MPI_DOUBLE, MPI_MAX))
 
 #define ROW(label, name, verify) {label, name##_step, name##_prepare, verify, free_requests}
@@ -279,6 +284,7 @@ const Work works[] = {
     {"allocateWindow", window_step, nothing},
     {"allocateSharedWindow", shared_window_step, nothing},
     {"pack", pack_step, one_block, from_self},
+    {"packInto", pack_into_step, with_bytes, from_self},
     {"reduceLocal", local_step, one_block, from_self},
     {0},
 };

@@ -4,6 +4,7 @@ import { equal } from 'node:assert/strict'
 import { type MpiWindow, SUM, world } from 'tsmpi'
 import { cPeers } from '../harness/contestants.ts'
 import { type Cell, KiB, MiB, type Suite, type Work } from '../harness/suite.ts'
+import { warmUpWindows } from '../works/calls/one-sided.ts'
 import { consume, expectLines, rewrite } from '../works/touch.ts'
 
 type Window = MpiWindow<Float64Array>
@@ -22,6 +23,7 @@ function epochOf(window: Window, variant: string): [open: () => void, close: () 
 
 function transfer(access: 'put' | 'get' | 'accumulate'): Work {
   return (bytes, variant) => {
+    warmUpWindows()
     const count = bytes / 8
     const window = variant.startsWith('own')
       ? world.createWindow(new Float64Array(count))
@@ -52,6 +54,7 @@ function transfer(access: 'put' | 'get' | 'accumulate'): Work {
 
 /** Every rank draws from one counter. */
 const fetchAndOp: Work = () => {
+  warmUpWindows()
   const window = world.createWindow(new Int32Array(1))
   window.lockAll()
   return {

@@ -15,6 +15,12 @@ export interface Part {
   readonly guessed?: boolean
 }
 
+/** A part that this rank can load and store itself, until the window is freed. */
+export interface DirectPart extends Part {
+  readonly array: TypedArray
+  readonly length: number
+}
+
 /** What a rank brings to a new window: an array of its own, or else a part for the engine to allocate. */
 export interface Contribution extends Part {
   readonly array?: TypedArray
@@ -46,6 +52,8 @@ export interface Window {
   readonly array: TypedArray
   /** By rank; undefined where it is not known, since the rank may run a program in another language. */
   readonly parts: readonly (Part | undefined)[]
+  /** While it is set, a caller may copy to and from these instead of calling `put` and `get`. */
+  direct?: readonly DirectPart[] | undefined
   /** Only for a shared window. */
   arrayOf(rank: number): TypedArray
 

@@ -24,17 +24,17 @@ export class Epochs {
 
   /** Names an epoch that is open, and the call that ends it. */
   get open(): string | undefined {
-    return this.#accessing ?? this.#exposing
+    return this.#accessing() ?? this.#exposing()
   }
 
-  get #accessing(): string | undefined {
+  #accessing(): string | undefined {
     if (this.lockedAll) return 'lockAll(), which unlockAll() ends'
     if (this.lockCount > 0) return `lock(${this.locks.findIndex(Boolean)}), which unlock() ends`
     if (this.targets !== undefined) return 'start(), which complete() ends'
     return this.fence === 'open' ? 'fence(), which another fence() ends' : undefined
   }
 
-  get #exposing(): string | undefined {
+  #exposing(): string | undefined {
     return this.origins === undefined ? undefined : 'post(), which wait() ends'
   }
 
@@ -67,7 +67,7 @@ export class Epochs {
     if (this.locks[target] !== undefined) {
       throw outOfTurn(`found rank ${target} already locked by this rank. Unlock it before locking it again.`)
     }
-    if (this.lockCount === 0) this.#begin(this.#accessing)
+    if (this.fence !== 'none' || this.targets !== undefined) this.#begin(this.#accessing())
     this.locks[target] = lock
     this.lockCount++
   }
@@ -83,7 +83,7 @@ export class Epochs {
   }
 
   lockAll(): void {
-    this.#begin(this.#accessing)
+    this.#begin(this.#accessing())
     this.lockedAll = true
     this.lockCount = this.locks.fill('shared').length
   }
@@ -96,7 +96,7 @@ export class Epochs {
   }
 
   start(targets: readonly number[]): void {
-    this.#begin(this.#accessing)
+    this.#begin(this.#accessing())
     this.targets = targets
   }
 
@@ -109,7 +109,7 @@ export class Epochs {
   }
 
   post(origins: readonly number[]): void {
-    this.#begin(this.fence === 'open' ? this.#accessing : this.#exposing)
+    this.#begin(this.fence === 'open' ? this.#accessing() : this.#exposing())
     this.origins = origins
   }
 

@@ -83,7 +83,8 @@ export class CheckedAccess implements Access {
     if (part !== undefined) {
       if (!part.guessed) checkTypes(sequence.kind, part.kind, 'read', this.target)
       const start = this.offset * widthOf(part.kind)
-      const [low, high] = [shape.low, shape.high].map((edge) => type.placed.offset + edge)
+      const low = type.placed.offset + shape.low
+      const high = type.placed.offset + shape.high
       if (start + low < 0 || start + high > part.bytes) throw this.#outside(part, low, high)
     }
     this.type = type

@@ -1,6 +1,6 @@
 import { ELEMENTS, kindOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
-import type { Context, Operation } from '../engine/engine.ts'
+import type { Context, Engine, Operation } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import type { Access, Window } from '../engine/window.ts'
 import { callError, current, describeValue } from '../errors.ts'
@@ -8,15 +8,16 @@ import { NO_OP, type Op } from '../op/op.ts'
 import { accumulatorFor } from '../op/reducer.ts'
 import type { MpiBuffer } from './buffers.ts'
 import { checkApart, checkRank } from './checks.ts'
-import { MpiRequest } from './request.ts'
+import { MpiRequest, type Work } from './request.ts'
 import { type Scalars, scalarsOf } from './scalars.ts'
 import { CheckedAccess, type Effect, type TargetLayout } from './window-access.ts'
+import { DirectAccess } from './window-direct.ts'
 import { SynchronizedWindow } from './window-sync.ts'
 
 /** A typed array's constructor, such as `Float64Array`. */
 export type ArrayType<A extends TypedArray> = { readonly prototype: A; readonly BYTES_PER_ELEMENT: number }
 
-/** Every call rebinds these. */
+/** Every call rebinds these, except that a request has regions of its own. */
 const origin = new Region()
 const fetched = new Region()
 const access = new CheckedAccess()
@@ -29,12 +30,14 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   readonly #shared: boolean
   /** Where ranks share memory, an access is done with its buffer when it returns. */
   readonly #holdsBuffers: boolean
+  readonly #direct: DirectAccess
 
   /** @internal */
   constructor(context: Context, memory: Window, shared: boolean) {
     super(context, memory)
     this.#shared = shared
     this.#holdsBuffers = !context.engine.sharesMemory
+    this.#direct = new DirectAccess(memory, this.epochs)
   }
 
   /** Any rank's part of a window from `allocateSharedWindow`, to read and write directly. */
@@ -47,19 +50,24 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
 
   /** Copies `buffer` into the target's array. */
   put(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
-    this.#put('put', false, buffer, target, offset, layout)
+    this.enter('put')
+    if (layout === undefined && this.#direct.move(true, buffer, target, offset)) return
+    this.#move('write', false, origin.bind(buffer), target, offset, layout)
     origin.release()
   }
 
   /** Fills `buffer` from the target's array. */
   get(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
-    this.#get('get', false, buffer, target, offset, layout)
+    this.enter('get')
+    if (layout === undefined && this.#direct.move(false, buffer, target, offset)) return
+    this.#move('read', false, origin.bindWritable(buffer), target, offset, layout)
     origin.release()
   }
 
   /** Combines `buffer` into the target's array with a predefined operation, atomically for each element. */
   accumulate(buffer: MpiBuffer, target: number, offset: number, op: Op, layout?: TargetLayout): void {
-    this.#accumulate('accumulate', false, buffer, target, offset, op, layout)
+    this.enter('accumulate')
+    this.#combine(false, origin.bind(buffer), undefined, target, offset, op, layout)
     origin.release()
   }
 
@@ -72,24 +80,32 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): void {
-    this.#getAccumulate('getAccumulate', false, buffer, result, target, offset, op, layout)
+    this.enter('getAccumulate')
+    bindBoth(origin, buffer, fetched, result, op)
+    this.#combine(false, origin, fetched, target, offset, op, layout)
     origin.release()
     fetched.release()
   }
 
   /** A `put` under a lock, whose request completes once `buffer` may be used again. */
   rput(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
-    return this.#request(this.#put('rput', true, buffer, target, offset, layout), origin)
+    this.enter('rput')
+    const data = new Region().bind(buffer)
+    return this.#request(this.#move('write', true, data, target, offset, layout), [data])
   }
 
   /** A `get` under a lock, whose request completes once `buffer` is filled. */
   rget(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
-    return this.#request(this.#get('rget', true, buffer, target, offset, layout), origin)
+    this.enter('rget')
+    const data = new Region().bindWritable(buffer)
+    return this.#request(this.#move('read', true, data, target, offset, layout), [data])
   }
 
   /** An `accumulate` under a lock, whose request completes once `buffer` may be used again. */
   raccumulate(buffer: MpiBuffer, target: number, offset: number, op: Op, layout?: TargetLayout): MpiRequest<void> {
-    return this.#request(this.#accumulate('raccumulate', true, buffer, target, offset, op, layout), origin)
+    this.enter('raccumulate')
+    const data = new Region().bind(buffer)
+    return this.#request(this.#combine(true, data, undefined, target, offset, op, layout), [data])
   }
 
   /** A `getAccumulate` under a lock, whose request completes once `result` is filled. */
@@ -101,8 +117,10 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): MpiRequest<void> {
-    const operation = this.#getAccumulate('rgetAccumulate', true, buffer, result, target, offset, op, layout)
-    return this.#request(operation, origin, fetched)
+    this.enter('rgetAccumulate')
+    const regions = [new Region(), new Region()]
+    bindBoth(regions[0], buffer, regions[1], result, op)
+    return this.#request(this.#combine(true, regions[0], regions[1], target, offset, op, layout), regions)
   }
 
   /** Combines `value` into one element atomically, and gives the element's old value. */
@@ -129,79 +147,33 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     return scalars.old.read()
   }
 
-  #put(
-    call: string,
+  #move(
+    effect: 'read' | 'write',
     requested: boolean,
-    buffer: unknown,
+    data: Region,
     target: number,
     offset: number,
     layout?: TargetLayout,
   ): Operation {
-    this.enter(call)
-    origin.bind(buffer)
     if (!this.reaches(target)) return COMPLETED
-    const where = this.#access(requested, origin, 'write', target, offset, layout)
-    return origin.bytes === 0 ? COMPLETED : this.memory.put(origin, where)
-  }
-
-  #get(
-    call: string,
-    requested: boolean,
-    buffer: unknown,
-    target: number,
-    offset: number,
-    layout?: TargetLayout,
-  ): Operation {
-    this.enter(call)
-    origin.bindWritable(buffer)
-    if (!this.reaches(target)) return COMPLETED
-    const where = this.#access(requested, origin, 'read', target, offset, layout)
-    return origin.bytes === 0 ? COMPLETED : this.memory.get(origin, where)
-  }
-
-  #accumulate(
-    call: string,
-    requested: boolean,
-    buffer: unknown,
-    target: number,
-    offset: number,
-    op: Op,
-    layout?: TargetLayout,
-  ): Operation {
-    this.enter(call)
-    origin.bind(buffer)
-    return this.#combine(requested, undefined, target, offset, op, layout)
-  }
-
-  #getAccumulate(
-    call: string,
-    requested: boolean,
-    buffer: unknown,
-    result: unknown,
-    target: number,
-    offset: number,
-    op: Op,
-    layout?: TargetLayout,
-  ): Operation {
-    this.enter(call)
-    const { bytes } = fetched.bindWritable(result).checkHoldable()
-    if (op === NO_OP) origin.slice(fetched, 0, bytes)
-    else checkAlike(origin.bind(buffer), fetched)
-    return this.#combine(requested, fetched, target, offset, op, layout)
+    const where = this.#access(requested, data, effect, target, offset, layout)
+    if (data.bytes === 0) return COMPLETED
+    return effect === 'write' ? this.memory.put(data, where) : this.memory.get(data, where)
   }
 
   #combine(
     requested: boolean,
+    data: Region,
     result: Region | undefined,
     target: number,
     offset: number,
     op: Op,
     layout?: TargetLayout,
   ): Operation {
-    const reducer = accumulatorFor(op, origin)
+    const reducer = accumulatorFor(op, data)
     if (!this.reaches(target)) return COMPLETED
-    const where = this.#access(requested, origin, 'combine', target, offset, layout)
-    return origin.bytes === 0 ? COMPLETED : this.memory.accumulate(origin, result, where, reducer)
+    const where = this.#access(requested, data, 'combine', target, offset, layout)
+    return data.bytes === 0 ? COMPLETED : this.memory.accumulate(data, result, where, reducer)
   }
 
   #access(
@@ -227,12 +199,33 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     return scalarsOf(this.memory.parts[target]?.kind ?? kindOf(this.array))
   }
 
-  #request(operation: Operation, ...buffers: Region[]): MpiRequest<void> {
-    const regions = buffers.map((buffer) => new Region().slice(buffer, 0, buffer.bytes))
-    for (const buffer of buffers) buffer.release()
-    const { engine } = this.context
-    return new MpiRequest({ call: current.call, engine, regions, begin: () => operation, result: () => {} }, false)
+  #request(operation: Operation, regions: readonly Region[]): MpiRequest<void> {
+    return new MpiRequest(new Issued(this.context.engine, regions, operation), false)
   }
+}
+
+/** An access that has begun. */
+class Issued implements Work<void> {
+  readonly call: string = current.call
+
+  constructor(
+    readonly engine: Engine,
+    readonly regions: readonly Region[],
+    private readonly operation: Operation,
+  ) {}
+
+  begin(): Operation {
+    return this.operation
+  }
+
+  result(): void {}
+}
+
+/** The two buffers of `getAccumulate`. */
+function bindBoth(data: Region, buffer: unknown, result: Region, resultBuffer: unknown, op: Op): void {
+  const { bytes } = result.bindWritable(resultBuffer).checkHoldable()
+  if (op === NO_OP) data.slice(result, 0, bytes)
+  else checkAlike(data.bind(buffer), result)
 }
 
 function checkAlike(data: Region, result: Region): void {

@@ -38,7 +38,7 @@ const TASKS = [
   ...tasks(['allgather', 'alltoall', 'allreduce', 'scan'], ['in-place', 'nonblocking+in-place']),
   ...tasks(Object.keys(transferWorks)),
   ...tasks([...Object.keys(atomicWorks), ...Object.keys(constructorWorks)], [''], [0]),
-  ...tasks(['pack'], BUFFER_FORMS),
+  ...tasks(['pack', 'packInto'], BUFFER_FORMS),
   ...tasks(['reduceLocal']),
 ]
 

@@ -1,4 +1,4 @@
-import { commSelf, MAX, pack, reduceLocal, unpack, world } from 'tsmpi'
+import { commSelf, MAX, type MpiBuffer, pack, packInto, reduceLocal, unpack, world } from 'tsmpi'
 import type { Work } from '../../harness/suite.ts'
 import { bufferFor, loopOver } from './buffers.ts'
 
@@ -19,12 +19,24 @@ export const constructorWorks: Record<string, Work> = {
   allocateSharedWindow: making(() => world.allocateSharedWindow(Float64Array, 64)),
 }
 
-export const localWorks: Record<string, Work> = {
-  pack(bytes, variant) {
-    const [from, to] = [bufferFor(bytes / 8, variant), bufferFor(bytes / 8, variant)]
+/** Packs one buffer and unpacks it into another. */
+function packing(packer: (bytes: number) => (buffer: MpiBuffer) => Uint8Array): Work {
+  return (bytes, variant) => {
+    const [from, to, packed] = [bufferFor(bytes / 8, variant), bufferFor(bytes / 8, variant), packer(bytes)]
     const touches = { written: from.array, read: to.array, sources: [[world.rank]] } as const
-    return loopOver(() => unpack(pack(from.buffer), to.buffer), touches)
-  },
+    return loopOver(() => unpack(packed(from.buffer), to.buffer), touches)
+  }
+}
+
+export const localWorks: Record<string, Work> = {
+  pack: packing(() => pack),
+  packInto: packing((bytes) => {
+    const packed = new Uint8Array(bytes)
+    return (buffer) => {
+      packInto(buffer, packed)
+      return packed
+    }
+  }),
   reduceLocal(bytes) {
     const [written, read] = [new Float64Array(bytes / 8), new Float64Array(bytes / 8)]
     return loopOver(() => reduceLocal(written, read, MAX), { written, read, sources: [[world.rank]] })

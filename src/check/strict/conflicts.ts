@@ -64,6 +64,7 @@ class Watch {
     this.#context.internal()
     const [put, get, accumulate] = [memory.put.bind(memory), memory.get.bind(memory), memory.accumulate.bind(memory)]
     const [fetchAndOp, compareAndSwap] = [memory.fetchAndOp.bind(memory), memory.compareAndSwap.bind(memory)]
+    memory.direct = undefined
     memory.put = (data, access) => this.#watch(data, access, 'put', () => put(data, access))
     memory.get = (data, access) => this.#watch(data, access, 'get', () => get(data, access))
     memory.accumulate = (data, result, access, reducer) => {

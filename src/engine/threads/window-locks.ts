@@ -1,98 +1,82 @@
 // The two locks of each part of a window.
 //
-// The program's lock is the word STATE, which counts its readers, its writer, and the ranks queued for it. A rank
-// takes it with one swap if nobody excludes it and nobody is queued. Otherwise it queues, which stops all later ranks
-// from passing it, and draws a ticket from NEXT. Only the holder of ticket SERVING tries for the lock, and moves
-// SERVING on once it has it. So nobody starves, and readers that queue in a row all get in.
+// The program's lock is fair, and is two counts: of the locks ASKED for, and of those RELEASED. Each counts writers in
+// its low half and readers in its high half. A rank adds itself to ASKED, and what was there is its ticket. A writer
+// holds the lock once RELEASED has come to its ticket, and a reader once the low halves agree: so each waits for just
+// the rivals that asked before it. Nobody else touches RELEASED while a writer holds the lock.
 //
-// A queued rank writes its name under its ticket before it looks; whoever releases the lock or moves SERVING then
-// reads that name, and wakes it. Tickets in the queue are consecutive, and at most one a rank, so none share a slot.
+// A rank that must wait writes its ticket under its name, and whoever releases the lock to it wakes it. A writer does
+// not wait for its release to reach other cores before it looks for such ranks, so it may miss one that has just come.
+// That one polls for far longer than the release takes, and looks once more after its first nap.
 //
 // The guard makes accumulates atomic. Its holder never waits for anything, so others only spin for it.
 
 import { yieldCore } from '../../datatype/libc.ts'
-import { ceilPowerOfTwo } from '../../numbers.ts'
 import type { Context } from '../engine.ts'
 import type { Lock } from '../window.ts'
-import { MAX_RANKS } from './job-memory.ts'
-import { CROWDED, me, wake } from './seat.ts'
+import { CROWDED, ORDERED, wake } from './seat.ts'
 import { wait } from './waiting.ts'
 
 /** Int32 words that any rank writes, with 128 bytes between those that are used apart. */
-const STATE = 32
-const NEXT = 33
-const SERVING = 34
+const ASKED = 32
+const RELEASED = 33
 const GUARD = 68
-const WAITERS = 104
+const TICKETS = 104
 
-/** What one rank adds to STATE. */
-const READER = 1
-const WRITER = 2 * MAX_RANKS
-const QUEUED = 2 * WRITER
-const ANY_QUEUED = -QUEUED
+/** What one rank adds to a count. A carry out of the writers' half is the same in both counts. */
+const WRITER = 1
+const READER = 1 << 16
+/** The bits of a count that matter to a reader, and to a writer. */
+const WRITERS = READER - 1
+const EVERYONE = -1
 
 const GUARD_SPINS = CROWDED ? 0 : 200
 
-/** A power of two, so that tickets keep their order when they wrap. */
-function slotsFor(ranks: number): number {
-  return ceilPowerOfTwo(ranks)
-}
-
 export function lockWordsFor(ranks: number): number {
-  return WAITERS + slotsFor(ranks)
+  return TICKETS + ranks
 }
 
 export class Locks {
   readonly #words: Int32Array
-  readonly #mask: number
   readonly #context: Context
   readonly #target: number
 
   constructor(words: Int32Array, context: Context, target: number) {
     this.#words = words
-    this.#mask = slotsFor(context.members.length) - 1
     this.#context = context
     this.#target = target
   }
 
   lock(lock: Lock): void {
-    const share = lock === 'shared' ? READER : WRITER
-    const rivals = lock === 'shared' ? WRITER : QUEUED - 1
-    if (!this.#claim(0, rivals | ANY_QUEUED, share)) this.#queue(rivals, share)
+    const rivals = lock === 'shared' ? WRITERS : EVERYONE
+    const ticket = Atomics.add(this.#words, ASKED, lock === 'shared' ? READER : WRITER)
+    if (((this.#acquire(RELEASED) ^ ticket) & rivals) !== 0) this.#await(ticket, rivals)
   }
 
   unlock(lock: Lock): void {
-    if (Atomics.sub(this.#words, STATE, lock === 'shared' ? READER : WRITER) >= QUEUED) this.#wakeFirst()
-  }
-
-  /** Adds to STATE, which may hold `guess`, unless it has any of the bits `rivals`. */
-  #claim(guess: number, rivals: number, change: number): boolean {
-    for (let state = guess; (state & rivals) === 0; ) {
-      const found = Atomics.compareExchange(this.#words, STATE, state, state + change)
-      if (found === state) return true
-      state = found
-    }
-    return false
-  }
-
-  #queue(rivals: number, share: number): void {
     const words = this.#words
-    Atomics.add(words, STATE, QUEUED)
-    const ticket = Atomics.add(words, NEXT, 1)
-    Atomics.store(words, WAITERS + (ticket & this.#mask), me)
-    let held = false
-    const poll = (): boolean => {
-      held ||=
-        Atomics.load(words, SERVING) === ticket && this.#claim(Atomics.load(words, STATE), rivals, share - QUEUED)
-      return held
-    }
-    wait({ poll, needs: () => [{ action: 'lock', context: this.#context, peer: this.#target, tag: 0 }] })
-    Atomics.add(words, SERVING, 1)
-    if (Atomics.load(words, STATE) >= QUEUED) this.#wakeFirst()
+    const shared = lock === 'shared'
+    const released = (shared ? Atomics.add(words, RELEASED, READER) + READER : words[RELEASED] + WRITER) | 0
+    if (!shared) this.#release(RELEASED, released)
+    // A reader can only have kept a writer out, and a writer anyone.
+    const waiting = (this.#acquire(ASKED) ^ released) & (shared ? WRITERS : EVERYONE)
+    if (waiting !== 0) this.#wake(released, shared ? EVERYONE : WRITERS)
   }
 
-  #wakeFirst(): void {
-    wake(Atomics.load(this.#words, WAITERS + (Atomics.load(this.#words, SERVING) & this.#mask)))
+  #await(ticket: number, rivals: number): void {
+    Atomics.store(this.#words, TICKETS + this.#context.rank, ticket)
+    wait({
+      poll: () => ((Atomics.load(this.#words, RELEASED) ^ ticket) & rivals) === 0,
+      needs: () => [{ action: 'lock', context: this.#context, peer: this.#target, tag: 0 }],
+    })
+  }
+
+  /** An old ticket may wake a rank for nothing, which does no harm. */
+  #wake(released: number, bits: number): void {
+    const { members } = this.#context
+    for (let rank = 0; rank < members.length; rank++) {
+      if (((this.#acquire(TICKETS + rank) ^ released) & bits) === 0) wake(members[rank])
+    }
   }
 
   guard(): void {
@@ -102,6 +86,15 @@ export class Locks {
   }
 
   unguard(): void {
-    Atomics.store(this.#words, GUARD, 0)
+    this.#release(GUARD, 0)
+  }
+
+  #acquire(word: number): number {
+    return ORDERED ? this.#words[word] : Atomics.load(this.#words, word)
+  }
+
+  #release(word: number, value: number): void {
+    if (ORDERED) this.#words[word] = value
+    else Atomics.store(this.#words, word, value)
   }
 }

@@ -10,7 +10,15 @@ import { NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Context, Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
-import { type Access, type Contribution, type Lock, type Part, WINDOW_PREFIX, type Window } from '../window.ts'
+import {
+  type Access,
+  type Contribution,
+  type DirectPart,
+  type Lock,
+  type Part,
+  WINDOW_PREFIX,
+  type Window,
+} from '../window.ts'
 import { shareRows } from './regroup.ts'
 import { allocateShared } from './shared-memory.ts'
 import { Locks, lockWordsFor } from './window-locks.ts'
@@ -20,6 +28,7 @@ const POST = 1
 const COMPLETE = 2
 const FREE = 3
 const NO_DATA = new Region()
+const laidOut = new Region()
 
 /** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
 const CALLS_PER_PROGRESS = 64
@@ -30,9 +39,11 @@ const WORD_KIND = kindOf(new Int32Array(0))
 const exposed = new Set<ThreadsWindow>()
 
 /** A rank's part, at its own addresses. */
-interface Target extends Part {
+interface Target extends DirectPart {
   readonly memory: Region
   readonly locks: Locks
+  /** The layout last accessed there, which keeps its plan and scripts. */
+  view: View | undefined
 }
 
 function allocate({ kind, bytes }: Part): TypedArray {
@@ -46,6 +57,7 @@ function allocate({ kind, bytes }: Part): TypedArray {
 export class ThreadsWindow implements Window {
   readonly array: TypedArray
   readonly parts: readonly Target[]
+  direct: readonly DirectPart[] | undefined
   readonly #channel: Context
   readonly #shared: readonly TypedArray[]
   readonly #lockWords: Int32Array
@@ -65,12 +77,14 @@ export class ThreadsWindow implements Window {
     const { table } = shareRows(channel, row)
     this.parts = context.members.map((_, rank) => {
       const [kind, bytes, address, lockAddress] = table.subarray(rank * row.length)
-      const memory = new Region().bind(arrayAt(kind | 0, address, bytes / widthOf(kind)))
+      const array = arrayAt(kind | 0, address, bytes / widthOf(kind))
+      const memory = new Region().bind(array)
       // Regions sliced from this one inherit its address.
       void memory.address
       const locks = new Locks(arrayAt(WORD_KIND, lockAddress, words) as Int32Array, channel, rank)
-      return { kind: memory.kind, bytes: memory.bytes, memory, locks }
+      return { kind: memory.kind, bytes: memory.bytes, array, length: array.length, memory, locks, view: undefined }
     })
+    this.direct = this.parts
   }
 
   arrayOf(rank: number): TypedArray {
@@ -121,11 +135,15 @@ export class ThreadsWindow implements Window {
 
   /** Gives the region that holds the accessed data, from its byte `#start`. */
   #locate({ target, offset, type, count }: Access): Region {
-    const { memory } = this.parts[target]
+    const part = this.parts[target]
+    const { memory, view } = part
     const start = offset * (1 << memory.shift)
     this.#start = type === undefined ? start : 0
     if (type === undefined) return memory
-    return new Region().bind(new View(memory.array as TypedArray, memory.kind, type, count, start))
+    if (view?.type !== type || view.count !== count || view.origin !== start) {
+      part.view = new View(part.array, part.kind, type, count, start)
+    }
+    return laidOut.bind(part.view)
   }
 
   fence(): void {
@@ -151,8 +169,9 @@ export class ThreadsWindow implements Window {
     this.#tick()
   }
 
-  flush(): void {
-    this.sync()
+  flush(_target: number | undefined, local: boolean): void {
+    if (local) this.#tick()
+    else this.sync()
   }
 
   /** Any atomic store orders the loads and stores around it. */
@@ -194,7 +213,8 @@ export class ThreadsWindow implements Window {
   }
 
   #tick(): void {
-    this.#calls = (this.#calls + 1) % CALLS_PER_PROGRESS
-    if (this.#calls === 0) this.#channel.engine.progress()
+    if (++this.#calls < CALLS_PER_PROGRESS) return
+    this.#calls = 0
+    this.#channel.engine.progress()
   }
 }
