@@ -71,7 +71,7 @@ export class ThreadsLane implements Lane, Receipt {
     return inbox.watch(false)
   }
 
-  peek(kind: Kind, room: number, source: number, tag: number, patient: boolean, attached = 0): number {
+  #match(kind: Kind, room: number, source: number, tag: number, patient: boolean, attached: number): number {
     const header = this.#next(source, patient)
     if (header <= NONE) return -1
     const { id, fingerprint, total } = this.#context
@@ -94,14 +94,18 @@ export class ThreadsLane implements Lane, Receipt {
     this.tag = sentTag
     this.count = count
     this.bytes = bytes
-    const at = payloadOf(header, attached + bytes) + attached
-    if (bytes > LINE_BYTES) this.#prefetch(at, bytes)
+    return payloadOf(header, attached + bytes) + attached
+  }
+
+  peek(kind: Kind, room: number, source: number, tag: number, patient: boolean): number {
+    const at = this.#match(kind, room, source, tag, patient, 0)
+    if (at >= 0 && this.bytes > LINE_BYTES) this.#prefetch(at)
     return at
   }
 
   /** Asks for all its lines at once. A loop over the elements would wait for them a few at a time. */
-  #prefetch(at: number, bytes: number): void {
-    const end = (at + Math.min(bytes, PREFETCHED_BYTES)) >> 2
+  #prefetch(at: number): void {
+    const end = (at + Math.min(this.bytes, PREFETCHED_BYTES)) >> 2
     let seen = 0
     for (let line = at >> 2; line < end; line += LINE_BYTES >> 2) seen |= words[line]
     this.seen = seen
@@ -120,7 +124,7 @@ export class ThreadsLane implements Lane, Receipt {
     tag: number,
     patient: boolean,
   ): boolean {
-    const at = this.peek(kind, room, source, tag, patient, 0)
+    const at = this.#match(kind, room, source, tag, patient, 0)
     if (at < 0) return false
     const { count, bytes } = this
     if (bytes > ELEMENTWISE_BYTES || !copyElements(kind, array, index, ARRAYS[kind], at >> SHIFTS[kind], count)) {
@@ -135,8 +139,9 @@ export class ThreadsLane implements Lane, Receipt {
   takeInto(data: Region, source: number, tag: number): boolean {
     const { attachment } = this.#context
     const attached = attachment === undefined ? 0 : attachment.length << 2
-    const at = this.peek(data.kind, data.bytes / (1 << data.shift), source, tag, true, attached)
+    const at = this.#match(data.kind, data.bytes / (1 << data.shift), source, tag, true, attached)
     if (at < 0) return false
+    if (data.plan !== undefined) this.#prefetch(at)
     if (attachment !== undefined) readAttachment(attachment, at - attached)
     copy(data, 0, shared[data.kind], at, this.bytes)
     inboxes[this.#from].skip(attached + this.bytes)

@@ -1,7 +1,9 @@
-import { Door, Header, Ring, WRAP } from './job-memory.ts'
+import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
 import { after, footprint, headerAt, NONE, RING_BYTES, RING_MASK } from './ring.ts'
-import { acquire, layout, me, release, wake, words } from './seat.ts'
+import { acquire, CROWDED, layout, me, release, wake, words } from './seat.ts'
 
+/** From this size, a message takes longer to write than its header's line takes to come. */
+const CLAIMED_AHEAD_BYTES = 512
 const BELL_WORD = Door.BELLS + (me >> 5)
 const BELL_BIT = 1 << me
 
@@ -72,6 +74,14 @@ export class Outbox {
     words[header + Header.LENGTH] = length
     this.#stamp(header, footprint(payloadBytes))
     if ((acquire(this.#door + BELL_WORD) & BELL_BIT) === 0) this.#ringBell()
+    if (payloadBytes >= CLAIMED_AHEAD_BYTES && !CROWDED) this.#claimAhead(payloadBytes)
+  }
+
+  /** Fetches the lines for another such message from the receiver's cache now, while this one is on its way. */
+  #claimAhead(payloadBytes: number): void {
+    const header = headerAt(this.#ring, this.#position)
+    const end = header + (Math.min(footprint(payloadBytes), (this.#limit - this.#position) | 0) >> 2)
+    for (let line = header + (LINE_BYTES >> 2); line < end; line += LINE_BYTES >> 2) words[line] = 0
   }
 
   #stamp(header: number, bytes: number): void {
