@@ -17,8 +17,11 @@ export interface Part {
 
 /** A part that this rank can load and store itself, until the window is freed. */
 export interface DirectPart extends Part {
-  readonly array: TypedArray
   readonly length: number
+  /** The most elements that these two take: all of an array of `kind`, to or from `offset`. */
+  readonly shortLength: number
+  store(array: TypedArray, count: number, offset: number): void
+  load(array: TypedArray, count: number, offset: number): void
 }
 
 /** What a rank brings to a new window: an array of its own, or else a part for the engine to allocate. */
@@ -52,7 +55,7 @@ export interface Window {
   readonly array: TypedArray
   /** By rank; undefined where it is not known, since the rank may run a program in another language. */
   readonly parts: readonly (Part | undefined)[]
-  /** While it is set, a caller may copy to and from these instead of calling `put` and `get`. */
+  /** While it is set, a caller may use these instead of `put` and `get`. */
   direct?: readonly DirectPart[] | undefined
   /** Only for a shared window. */
   arrayOf(rank: number): TypedArray

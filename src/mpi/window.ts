@@ -1,4 +1,4 @@
-import { ELEMENTS, kindOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
+import { ELEMENTS, kindOf, lengthOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context, Engine, Operation } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
@@ -7,11 +7,10 @@ import { callError, current, describeValue } from '../errors.ts'
 import { NO_OP, type Op } from '../op/op.ts'
 import { accumulatorFor } from '../op/reducer.ts'
 import type { MpiBuffer } from './buffers.ts'
-import { checkApart, checkRank } from './checks.ts'
+import { checkApart, checkRank, isIndex } from './checks.ts'
 import { MpiRequest, type Work } from './request.ts'
 import { type Scalars, scalarsOf } from './scalars.ts'
 import { CheckedAccess, type Effect, type TargetLayout } from './window-access.ts'
-import { DirectAccess } from './window-direct.ts'
 import { SynchronizedWindow } from './window-sync.ts'
 
 /** A typed array's constructor, such as `Float64Array`. */
@@ -30,14 +29,12 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   readonly #shared: boolean
   /** Where ranks share memory, an access is done with its buffer when it returns. */
   readonly #holdsBuffers: boolean
-  readonly #direct: DirectAccess
 
   /** @internal */
   constructor(context: Context, memory: Window, shared: boolean) {
     super(context, memory)
     this.#shared = shared
     this.#holdsBuffers = !context.engine.sharesMemory
-    this.#direct = new DirectAccess(memory, this.epochs)
   }
 
   /** Any rank's part of a window from `allocateSharedWindow`, to read and write directly. */
@@ -51,7 +48,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   /** Copies `buffer` into the target's array. */
   put(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
     this.enter('put')
-    if (layout === undefined && this.#direct.move(true, buffer, target, offset)) return
+    if (layout === undefined && this.#moveDirectly('write', buffer, target, offset)) return
     this.#move('write', false, origin.bind(buffer), target, offset, layout)
     origin.release()
   }
@@ -59,7 +56,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   /** Fills `buffer` from the target's array. */
   get(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
     this.enter('get')
-    if (layout === undefined && this.#direct.move(false, buffer, target, offset)) return
+    if (layout === undefined && this.#moveDirectly('read', buffer, target, offset)) return
     this.#move('read', false, origin.bindWritable(buffer), target, offset, layout)
     origin.release()
   }
@@ -147,6 +144,19 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     return scalars.old.read()
   }
 
+  /** Most accesses are short and right, between plain arrays of one type. It declines any other, having done nothing. */
+  #moveDirectly(effect: 'read' | 'write', buffer: unknown, target: number, offset: number): boolean {
+    const parts = this.memory.direct
+    if (parts === undefined || !isIndex(target, parts.length)) return false
+    const part = parts[target]
+    const count = kindOf(buffer) === part.kind ? lengthOf(buffer as TypedArray) : 0
+    if (count === 0 || count > part.shortLength || !isIndex(offset, part.length - count + 1)) return false
+    this.epochs.access(target)
+    if (effect === 'write') part.store(buffer as TypedArray, count, offset)
+    else part.load(buffer as TypedArray, count, offset)
+    return true
+  }
+
   #move(
     effect: 'read' | 'write',
     requested: boolean,
@@ -170,6 +180,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): Operation {
+    if (requested || this.#holdsBuffers) result?.checkHoldable()
     const reducer = accumulatorFor(op, data)
     if (!this.reaches(target)) return COMPLETED
     const where = this.#access(requested, data, 'combine', target, offset, layout)
@@ -223,7 +234,7 @@ class Issued implements Work<void> {
 
 /** The two buffers of `getAccumulate`. */
 function bindBoth(data: Region, buffer: unknown, result: Region, resultBuffer: unknown, op: Op): void {
-  const { bytes } = result.bindWritable(resultBuffer).checkHoldable()
+  const { bytes } = result.bindWritable(resultBuffer)
   if (op === NO_OP) data.slice(result, 0, bytes)
   else checkAlike(data.bind(buffer), result)
 }

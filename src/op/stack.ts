@@ -8,7 +8,8 @@ import { ELEMENTWISE_OPS, MAXLOC, MINLOC } from './op.ts'
 import { rehearsal } from './timing.ts'
 import { note, verbosity } from './verbose.ts'
 
-for (const component of [simd, opencl, cuda]) opFramework.register(component)
+const BUILT_IN = [simd, opencl, cuda]
+for (const component of BUILT_IN) opFramework.register(component)
 
 /** Components speed up arithmetic that they know: not a user's function, nor a window's plain store. */
 const OFFERED = [...ELEMENTWISE_OPS, MINLOC, MAXLOC]
@@ -24,6 +25,8 @@ export interface Stack {
   /** Topmost first, ending with `base`. */
   readonly entries: readonly StackEntry[]
   readonly reduce: Reduce
+  /** Whether it runs none of the program's code, and so never throws. */
+  readonly builtIn: boolean
   /** Below this size, `reduce` would only reach the base function. */
   readonly minBytes: number
   /** That of the component which gets the calls of `from` bytes or more, but under `below`. */
@@ -56,7 +59,8 @@ export function buildStack(pair: OpPair, base: Reduce): Stack {
     else if (shortcut) shortcut.below = Math.min(shortcut.below, minBytes)
     entries.unshift({ component: component.name, priority, minBytes })
   }
-  return { entries, reduce: top, minBytes: least, shortcut }
+  const builtIn = entries.slice(0, -1).every(({ component }) => BUILT_IN.some(({ name }) => name === component))
+  return { entries, reduce: top, builtIn, minBytes: least, shortcut }
 }
 
 /** Wraps the functions of one stack, so that one which returns without having handed down says so. */

@@ -11,6 +11,7 @@ import { advanceReceives } from './receiving.ts'
 import { acquire, CROWDED, me, myDoor, wake, words } from './seat.ts'
 import { assistSends, flushBacklogs } from './sending.ts'
 import { beginStint, latestQuestion, observer } from './stuck.ts'
+import { ownDesk } from './window-desk.ts'
 
 /** The polls between two yields, which take a few microseconds. */
 const SPINS = CROWDED ? 0 : 150
@@ -76,7 +77,7 @@ function keepWaiting(goal: Goal): void {
   let now = 0
   let parkAt = 0
   for (let idle = 0; !goal.poll(); idle++) {
-    if (progress(idle >= PATIENCE)) idle = -1
+    if (progress(idle >= PATIENCE) || ownDesk.serve()) idle = -1
     else if (idle >= SPINS) {
       if (idle === SPINS) {
         now = performance.now()

@@ -9,7 +9,7 @@
 // not wait for its release to reach other cores before it looks for such ranks, so it may miss one that has just come.
 // That one polls for far longer than the release takes, and looks once more after its first nap.
 //
-// The guard makes accumulates atomic. Its holder never waits for anything, so others only spin for it.
+// The guard makes accumulates atomic. Its holder waits for no rank that is not at work for it, so others only spin for it.
 
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Context } from '../engine.ts'

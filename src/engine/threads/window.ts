@@ -1,12 +1,11 @@
 // An access is a load or a store in the target's own array, and is complete when it returns. Fences and the four
 // calls between groups are empty messages on a context of the window's own.
-import { ELEMENTS, kindOf, type TypedArray, widthOf } from '../../datatype/element.ts'
+import { ELEMENTS, kindOf, type TypedArray } from '../../datatype/element.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import { arrayAt } from '../../datatype/memory.ts'
-import { copy, Region } from '../../datatype/region.ts'
-import { View } from '../../datatype/view.ts'
+import { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
-import { NO_OP, REPLACE } from '../../op/op.ts'
+import { NO_OP } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Context, Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
@@ -20,15 +19,17 @@ import {
   type Window,
 } from '../window.ts'
 import { shareRows } from './regroup.ts'
+import { CROWDED } from './seat.ts'
 import { allocateShared } from './shared-memory.ts'
+import { Desk, ownDesk } from './window-desk.ts'
 import { Locks, lockWordsFor } from './window-locks.ts'
+import { ThreadsPart } from './window-part.ts'
 
 const FENCE = 0
 const POST = 1
 const COMPLETE = 2
 const FREE = 3
 const NO_DATA = new Region()
-const laidOut = new Region()
 
 /** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
 const CALLS_PER_PROGRESS = 64
@@ -37,14 +38,6 @@ const WORD_KIND = kindOf(new Int32Array(0))
 
 /** Peers have these windows' addresses. One leaves only once every rank has called `free`. */
 const exposed = new Set<ThreadsWindow>()
-
-/** A rank's part, at its own addresses. */
-interface Target extends DirectPart {
-  readonly memory: Region
-  readonly locks: Locks
-  /** The layout last accessed there, which keeps its plan and scripts. */
-  view: View | undefined
-}
 
 function allocate({ kind, bytes }: Part): TypedArray {
   try {
@@ -56,12 +49,11 @@ function allocate({ kind, bytes }: Part): TypedArray {
 
 export class ThreadsWindow implements Window {
   readonly array: TypedArray
-  readonly parts: readonly Target[]
+  readonly parts: readonly ThreadsPart[]
   direct: readonly DirectPart[] | undefined
   readonly #channel: Context
   readonly #shared: readonly TypedArray[]
   readonly #lockWords: Int32Array
-  #start = 0
   #calls = 0
 
   constructor(context: Context, own: Contribution) {
@@ -73,18 +65,14 @@ export class ThreadsWindow implements Window {
     this.array = own.array ?? this.#shared[context.rank] ?? allocate(own)
     this.#lockWords = new Int32Array(words)
     exposed.add(this)
-    const row = [own.kind, own.bytes, addressOf(this.array), addressOf(this.#lockWords)]
+    const row = [own.kind, own.bytes, addressOf(this.array), addressOf(this.#lockWords), ownDesk.address]
     const { table } = shareRows(channel, row)
-    this.parts = context.members.map((_, rank) => {
-      const [kind, bytes, address, lockAddress] = table.subarray(rank * row.length)
-      const array = arrayAt(kind | 0, address, bytes / widthOf(kind))
-      const memory = new Region().bind(array)
-      // Regions sliced from this one inherit its address.
-      void memory.address
+    this.direct = this.parts = context.members.map((_, rank) => {
+      const [kind, bytes, address, lockAddress, deskAddress] = table.subarray(rank * row.length)
       const locks = new Locks(arrayAt(WORD_KIND, lockAddress, words) as Int32Array, channel, rank)
-      return { kind: memory.kind, bytes: memory.bytes, array, length: array.length, memory, locks, view: undefined }
+      const desk = CROWDED || rank === context.rank ? undefined : Desk.at(deskAddress)
+      return new ThreadsPart(kind | 0, address, bytes, locks, desk)
     })
-    this.direct = this.parts
   }
 
   arrayOf(rank: number): TypedArray {
@@ -92,27 +80,24 @@ export class ThreadsWindow implements Window {
   }
 
   put(data: Region, access: Access): Operation {
-    copy(this.#locate(access), this.#start, data, 0, data.bytes)
+    this.parts[access.target].write(data, access)
     return COMPLETED
   }
 
   get(data: Region, access: Access): Operation {
-    copy(data, 0, this.#locate(access), this.#start, data.bytes)
+    this.parts[access.target].read(data, access)
     if (access.requested) this.#tick()
     return COMPLETED
   }
 
   accumulate(data: Region, result: Region | undefined, access: Access, reducer: Reducer): Operation {
-    const { bytes } = data
-    const there = this.#locate(access)
-    const { locks } = this.parts[access.target]
-    locks.guard()
+    const part = this.parts[access.target]
+    part.locks.guard()
     try {
-      if (result !== undefined) copy(result, 0, there, this.#start, bytes)
-      if (reducer.op === REPLACE) copy(there, this.#start, data, 0, bytes)
-      else if (reducer.op !== NO_OP) reducer.combine(data, 0, there, this.#start, there, this.#start, bytes)
+      if (result !== undefined) part.read(result, access)
+      if (reducer.op !== NO_OP) part.combine(data, access, reducer)
     } finally {
-      locks.unguard()
+      part.locks.unguard()
     }
     if (result !== undefined) this.#tick()
     return COMPLETED
@@ -123,27 +108,12 @@ export class ThreadsWindow implements Window {
   }
 
   compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
-    const { bytes } = result
-    const there = this.#locate(access)
-    const { locks } = this.parts[access.target]
-    locks.guard()
-    copy(result, 0, there, this.#start, bytes)
-    if (Object.is(result.array?.[0], expected.array?.[0])) copy(there, this.#start, replacement, 0, bytes)
-    locks.unguard()
+    const part = this.parts[access.target]
+    part.locks.guard()
+    part.read(result, access)
+    if (Object.is(result.array?.[0], expected.array?.[0])) part.write(replacement, access)
+    part.locks.unguard()
     this.#tick()
-  }
-
-  /** Gives the region that holds the accessed data, from its byte `#start`. */
-  #locate({ target, offset, type, count }: Access): Region {
-    const part = this.parts[target]
-    const { memory, view } = part
-    const start = offset * (1 << memory.shift)
-    this.#start = type === undefined ? start : 0
-    if (type === undefined) return memory
-    if (view?.type !== type || view.count !== count || view.origin !== start) {
-      part.view = new View(part.array, part.kind, type, count, start)
-    }
-    return laidOut.bind(part.view)
   }
 
   fence(): void {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { NO_OP, REPLACE, SUM, world } from 'tsmpi'
+import { BXOR, NO_OP, REPLACE, registerOpComponent, SUM, world } from 'tsmpi'
 
 export const ranks = [2, 6]
 export const engines = ['threads']
@@ -80,5 +80,79 @@ export const cases = {
     structuredClone(array.buffer, { transfer: [array.buffer] })
     assert.throws(() => window.fence(), { code: 'ERR_BUFFER' })
     assert.throws(() => window.free(), { code: 'ERR_BUFFER' })
+  },
+
+  'long accesses are right whether their target is waiting, busy or accessing too'() {
+    const window = world.createWindow(new Int32Array(2_200_003).subarray(1))
+    for (const length of [16_385, 100_003, 2_200_000]) {
+      const [mine, got] = [new Int32Array(length).map((_, i) => i), new Int32Array(length)]
+      const holds = (array, times) => assert.ok(array.every((value, i) => value === (i < length ? times * i : -1)))
+      window.array.fill(-1, 0, length + 2)
+      const inEpoch = (access) => {
+        window.fence()
+        access()
+        window.fence()
+      }
+      inEpoch(() => rank === 1 && window.put(mine, 0, 1))
+      inEpoch(() => rank > 0 && window.accumulate(mine, 0, 1, SUM))
+      inEpoch(() => window.accumulate(mine, 0, 1, SUM))
+      inEpoch(() => rank === 1 && window.getAccumulate(mine, got, 0, 1, SUM))
+      if (rank === 1) holds(got, 2 * size)
+      if (rank === 0) holds(window.array.subarray(1, length + 2), 2 * size + 1)
+      if (rank === 0) assert.equal(window.array[0], -1)
+      world.barrier()
+    }
+    window.free()
+  },
+
+  "a program's own component combines a long access on its origin alone"() {
+    let bytes = 0
+    registerOpComponent({
+      name: 'counting',
+      priority: 90,
+      offer: ({ op, type }, beneath) =>
+        op === BXOR && type === 'uint16' && rank === 0
+          ? {
+              reduce(operands) {
+                bytes += operands.bytes
+                beneath(operands)
+              },
+            }
+          : undefined,
+    })
+    const window = world.allocateWindow(Uint16Array, 500_000)
+    const ones = new Uint16Array(500_000).fill(1)
+    for (let time = 0; time < 10; time++) {
+      window.fence()
+      if (rank === time % 2) window.accumulate(ones, 1 - rank, 0, BXOR)
+    }
+    window.fence()
+    assert.equal(bytes, rank === 0 ? 5 * ones.byteLength : 0)
+    assert.ok(window.array.every((value) => value === Number(rank < 2)))
+    window.free()
+  },
+
+  'locks still exclude once their counts have wrapped'() {
+    const window = world.allocateWindow(Int32Array, 1)
+    const [count, again] = [new Int32Array(1), new Int32Array(1)]
+    for (let time = 0; time < (rank === 0 ? 2 * (2 ** 16 - 100) : 0); time++) {
+      window.lock(0, { shared: time % 2 === 0 })
+      window.unlock(0)
+    }
+    world.barrier()
+    for (let time = 0; time < 2000; time++) {
+      const shared = time % 2 === 0
+      window.lock(0, { shared })
+      window.get(count, 0)
+      window.flush(0)
+      if (!shared) window.put(Int32Array.of(++count[0]), 0)
+      window.flush(0)
+      window.get(again, 0)
+      window.unlock(0)
+      assert.equal(again[0], count[0])
+    }
+    world.barrier()
+    if (rank === 0) assert.equal(window.array[0], 1000 * size)
+    window.free()
   },
 }

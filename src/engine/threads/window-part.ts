@@ -1,0 +1,107 @@
+import { copyElements, type Kind, SHIFTS, setElements, type TypedArray } from '../../datatype/element.ts'
+import { arrayAt } from '../../datatype/memory.ts'
+import { copy, Region } from '../../datatype/region.ts'
+import { View } from '../../datatype/view.ts'
+import { REPLACE } from '../../op/op.ts'
+import type { Reducer } from '../../op/reducer.ts'
+import type { Access, DirectPart } from '../window.ts'
+import type { Desk } from './window-desk.ts'
+import type { Locks } from './window-locks.ts'
+
+/** Up to this many elements a loop beats `set`, which past this many bytes can be far slower than `copy`. */
+const LOOP_ELEMENTS = 8
+const SHORT_BYTES = 2048
+
+/** One rank's part of a window, as any rank reaches it: at its own addresses. */
+export class ThreadsPart implements DirectPart {
+  readonly kind: Kind
+  readonly bytes: number
+  readonly length: number
+  readonly shortLength: number
+  readonly locks: Locks
+  readonly #desk: Desk | undefined
+  readonly #array: TypedArray
+  readonly #whole = new Region()
+  /** The latest layout and the latest stretch that were accessed, which cost more to make than to copy. */
+  readonly #laidOut = new Region()
+  #stretch: TypedArray
+  #stretchStart = 0
+  #stretchEnd = 0
+  /** The byte at which an access starts, in the region that `#locate` gave. */
+  #start = 0
+
+  /** Without a `desk`, its owner never helps. */
+  constructor(kind: Kind, address: number, bytes: number, locks: Locks, desk: Desk | undefined) {
+    this.#array = this.#stretch = arrayAt(kind, address, bytes / (1 << SHIFTS[kind]))
+    this.kind = kind
+    this.bytes = this.#whole.bind(this.#array).bytes
+    this.length = this.#array.length
+    this.shortLength = SHORT_BYTES >> SHIFTS[kind]
+    this.locks = locks
+    this.#desk = desk
+  }
+
+  store(array: TypedArray, count: number, offset: number): void {
+    if (count <= LOOP_ELEMENTS && copyElements(this.kind, this.#array, offset, array, 0, count)) return
+    setElements(this.kind, this.#array, offset, array)
+  }
+
+  load(array: TypedArray, count: number, offset: number): void {
+    if (count <= LOOP_ELEMENTS && copyElements(this.kind, array, 0, this.#array, offset, count)) return
+    if (offset !== this.#stretchStart || offset + count !== this.#stretchEnd) {
+      this.#stretchStart = offset
+      this.#stretchEnd = offset + count
+      this.#stretch = this.#array.subarray(offset, offset + count)
+    }
+    setElements(this.kind, array, 0, this.#stretch)
+  }
+
+  write(data: Region, access: Access): void {
+    if (this.#isShort(data, access)) this.store(data.array as TypedArray, data.bytes >> data.shift, access.offset)
+    else this.#transfer(this.#locate(access), this.#start, data, 0, data, access, undefined)
+  }
+
+  read(data: Region, access: Access): void {
+    if (this.#isShort(data, access)) this.load(data.array as TypedArray, data.bytes >> data.shift, access.offset)
+    else this.#transfer(data, 0, this.#locate(access), this.#start, data, access, undefined)
+  }
+
+  combine(data: Region, access: Access, reducer: Reducer): void {
+    if (reducer.op === REPLACE) this.write(data, access)
+    else this.#transfer(this.#locate(access), this.#start, data, 0, data, access, reducer)
+  }
+
+  #isShort(data: Region, { type }: Access): boolean {
+    return data.bytes <= SHORT_BYTES && this.#isPlain(data) && type === undefined
+  }
+
+  #isPlain({ layout, kind }: Region): boolean {
+    return layout === undefined && kind === this.kind
+  }
+
+  #transfer(
+    to: Region,
+    toAt: number,
+    from: Region,
+    fromAt: number,
+    data: Region,
+    access: Access,
+    reducer?: Reducer,
+  ): void {
+    const { bytes } = data
+    const desk = this.#desk
+    if (desk?.isWorthAsking(bytes, data === from && access.lock === undefined) && this.#isPlain(data) && !access.type) {
+      desk.share(to.address + toAt, from.address + fromAt, bytes, reducer)
+    } else if (reducer === undefined) copy(to, toAt, from, fromAt, bytes)
+    else reducer.combine(from, fromAt, to, toAt, to, toAt, bytes)
+  }
+
+  #locate({ offset, type, count }: Access): Region {
+    const start = offset * (1 << this.#whole.shift)
+    this.#start = type === undefined ? start : 0
+    if (type === undefined) return this.#whole
+    const view = this.#laidOut.layout as View | undefined
+    if (view?.type === type && view.count === count && view.origin === start) return this.#laidOut
+    return this.#laidOut.bind(new View(this.#array, this.kind, type, count, start))
+  }
+}
