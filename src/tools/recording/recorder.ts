@@ -1,5 +1,7 @@
 // The tool behind --profile and --trace. Each message carries the time at which its call started, and a call that
 // receives has waited until the latest of those.
+// The global of this name is a getter, which costs as much as reading the clock.
+import { performance } from 'node:perf_hooks'
 import type { Prepared } from '../../coll/stack.ts'
 import type { Context } from '../../engine/engine.ts'
 import { MpiRequest } from '../../mpi/request.ts'
