@@ -18,9 +18,9 @@ export interface LaunchOptions extends JobOptions {
  * ```
  */
 export async function launch<R = unknown>(url: string | URL, options: LaunchOptions = {}): Promise<R[]> {
-  const { data, ...jobOptions } = options
-  const order = { kind: 'task', data: encode(data, "The job's data") } as const
-  const job = new Job(await planJob('launch', url, jobOptions), options.signal)
+  // Encoded at once, since the caller may go on to change it.
+  const order = { kind: 'task', data: encode(options?.data, "The job's data") } as const
+  const job = new Job(await planJob('launch', url, options), options.signal)
   job.order(order)
   const results = await job.nextResults()
   const failure = await job.ended

@@ -1,3 +1,5 @@
+import { describeValue } from '../errors.ts'
+import { InputError } from '../mca/input.ts'
 import type { SettingValue } from '../mca/settings.ts'
 
 /** How to start the ranks of `launch` or `createPool`. */
@@ -28,4 +30,51 @@ export interface JobOptions {
   readonly oversubscribe?: boolean
   /** Ends the job, and rejects with the signal's reason. */
   readonly signal?: AbortSignal
+}
+
+type Rule = [accepts: (value: unknown) => boolean, expected: string]
+
+const TEXT: Rule = [(value) => typeof value === 'string', 'a string']
+const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false']
+const LIST: Rule = [Array.isArray, 'an array']
+const isTable = (value: unknown): boolean => Object(value) === value && !(Symbol.iterator in Object(value))
+const TABLE: Rule = [isTable, 'an object of names and values']
+
+const RULES: Record<keyof JobOptions, Rule> = {
+  ranks: [(value) => Number.isInteger(value) && Number(value) > 0, 'a positive integer'],
+  engine: [(value) => value === 'threads' || value === 'native', '"threads" or "native"'],
+  mca: TABLE,
+  tune: LIST,
+  model: TEXT,
+  env: TABLE,
+  args: LIST,
+  tools: LIST,
+  check: FLAG,
+  host: TEXT,
+  hostfile: TEXT,
+  oversubscribe: FLAG,
+  signal: [(value) => typeof Object(value).throwIfAborted === 'function', 'an AbortSignal'],
+}
+
+/** @internal */
+export function checkJobOptions(options: JobOptions, alsoKnown: readonly string[]): void {
+  if (!isTable(options))
+    throw new InputError(`A job's options must be an object such as { ranks: 4 }, not ${describeValue(options)}.`)
+  for (const [name, value] of Object.entries(options)) {
+    if (alsoKnown.includes(name)) continue
+    if (!Object.hasOwn(RULES, name))
+      throw new InputError(
+        `A job has no option "${name}". Its options are ${[...alsoKnown, ...Object.keys(RULES)].join(', ')}.`,
+      )
+    const [accepts, expected] = RULES[name as keyof JobOptions]
+    if (value !== undefined && !accepts(value))
+      throw new InputError(`A job's option ${name} must be ${expected}, not ${describeValue(value)}.`)
+  }
+  if (options.engine === 'threads' && (options.host || options.hostfile))
+    throw new InputError('The threads engine runs on this machine alone. Leave out the hosts or the engine.')
+}
+
+/** @internal */
+export function engineOf({ engine, host, hostfile }: JobOptions): NonNullable<JobOptions['engine']> {
+  return engine ?? (host || hostfile ? 'native' : 'threads')
 }

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { describeValue } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
 import type { SettingsOptions } from '../mca/job.ts'
-import type { JobOptions } from './options.ts'
+import { checkJobOptions, engineOf, type JobOptions } from './options.ts'
 import { type JobSpec, loading } from './protocol.ts'
 
 /** A job that has been checked, and can be started any number of times. */
@@ -12,8 +12,6 @@ export interface JobPlan {
   readonly spec: JobSpec
   readonly env: NodeJS.ProcessEnv
 }
-
-const OPTIONS = 'ranks engine mca tune model env args tools check host hostfile oversubscribe signal'.split(' ')
 
 function existingFile(path: string, role: string): string {
   const found = statSync(path, { throwIfNoEntry: false })
@@ -39,15 +37,9 @@ export async function settingsEnvironment(options: SettingsOptions): Promise<Rec
   return (await import('./declarations.ts')).resolveSettings(options).environment
 }
 
-export function engineOf({ engine, host, hostfile }: JobOptions): JobSpec['engine'] {
-  return engine ?? (host || hostfile ? 'native' : 'threads')
-}
-
 export async function planJob(mode: JobSpec['mode'], url: string | URL, options: JobOptions): Promise<JobPlan> {
-  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name))
-  if (unknown) throw new InputError(`A job has no option "${unknown}". Its options are ${OPTIONS.join(', ')}.`)
+  checkJobOptions(options, mode === 'launch' ? ['data'] : [])
   const { ranks, host, hostfile, oversubscribe, check, args = [], tools = [], mca, tune, model, env } = options
-  const engine = engineOf(options)
   const program = modulePath(url, 'program')
   if (loading.program === realpathSync(program)) {
     const advice = 'Start the job from another file.'
@@ -55,21 +47,12 @@ export async function planJob(mode: JobSpec['mode'], url: string | URL, options:
       `${program} starts a job of itself as it loads, and so would each rank, without end. ${advice}`,
     )
   }
-  if (ranks !== undefined && !(Number.isInteger(ranks) && ranks > 0)) {
-    throw new InputError(`The number of ranks must be a positive integer, not ${describeValue(ranks)}.`)
-  }
-  if (engine !== 'threads' && engine !== 'native') {
-    throw new InputError(`The engine must be "threads" or "native", not ${describeValue(engine)}.`)
-  }
-  if (engine === 'threads' && (host || hostfile)) {
-    throw new InputError('The threads engine runs on this machine alone. Leave out the hosts or the engine.')
-  }
   const source = mode === 'run' ? 'command line' : 'launch'
   const settings = await settingsEnvironment({ mca, tune, model, source, env: { ...process.env, ...env } })
   const added = { ...env, ...settings }
   const spec: JobSpec = {
     mode,
-    engine,
+    engine: engineOf(options),
     ranks,
     program,
     args: args.map(String),
