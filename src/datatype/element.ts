@@ -64,8 +64,8 @@ const byteLengthGetter = getter<number>('byteLength')
 const byteOffsetGetter = getter<number>('byteOffset')
 const bufferGetter = getter<ArrayBuffer>('buffer')
 
-export function isResizable(array: TypedArray): boolean {
-  return bufferGetter.call(array).resizable === true
+export function bufferOf(array: TypedArray): ArrayBuffer {
+  return bufferGetter.call(array)
 }
 
 export function lengthOf(array: TypedArray): number {

@@ -2,11 +2,11 @@ import { callError } from '../errors.ts'
 import { copyPlanned } from './copier.ts'
 import {
   BYTES,
+  bufferOf,
   byteLengthOf,
   copyElements,
   ELEMENTS,
   ELEMENTWISE_BYTES,
-  isResizable,
   type Kind,
   kindOf,
   NOT_AN_ARRAY,
@@ -102,19 +102,6 @@ export class Region {
     return this
   }
 
-  /** Points a region that has let go of a plain array at another of the same type and size. */
-  swap(array: TypedArray): void {
-    this.array = array
-  }
-
-  /** Lets go of the program's arrays, and keeps its type and size. */
-  letGo(): void {
-    this.array = undefined
-    this.layout = undefined
-    this.plan = undefined
-    this.#base = 0
-  }
-
   /** Points at contiguous memory that something else keeps alive. */
   bindAddress(address: number, bytes: number, kind: Kind = BYTES): this {
     this.release()
@@ -127,7 +114,10 @@ export class Region {
 
   /** Lets go of the program's arrays, and is empty. */
   release(): void {
-    this.letGo()
+    this.array = undefined
+    this.layout = undefined
+    this.plan = undefined
+    this.#base = 0
     this.offset = 0
     this.bytes = 0
   }
@@ -222,6 +212,10 @@ export function overlap(read: Region, written: Region): boolean {
     if (shared !== undefined) return shared
   }
   return read.address < written.address + written.bytes && written.address < read.address + read.bytes
+}
+
+function isResizable(array: TypedArray): boolean {
+  return bufferOf(array).resizable === true
 }
 
 /** The memory of a whole buffer, or of a slice of a contiguous one. */

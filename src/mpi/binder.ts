@@ -1,136 +1,131 @@
-// Programs make the same few collective calls again and again. One whose arrays have the types and sizes of a recent
-// one would pass the same checks and get the same choice, so only its overlap is checked.
 import type { Collective } from '../coll/call.ts'
 import type { Collectives, Prepared } from '../coll/stack.ts'
-import { byteLengthOf, kindOf, type TypedArray } from '../datatype/element.ts'
-import { overlap, Region } from '../datatype/region.ts'
+import { Region } from '../datatype/region.ts'
 import type { Context } from '../engine/engine.ts'
-import { unboxed } from '../numbers.ts'
 import { Blocks } from './buffers.ts'
 import { newInvocation } from './inter-invocation.ts'
 import type { Invocation } from './invocation.ts'
+import { isMemorable, Recent } from './recent.ts'
 
-const REMEMBERED = 8
-/** Only one new call in this many is noted, so that a program with many kinds pays little. */
-const MISSES_PER_NOTE = 7
-
-/** A call that has passed its checks, on its buffers. */
+/** A collective call that has passed its checks, on its buffers. */
 export interface Bound {
   prepared: Prepared
-  readonly send: Region
-  readonly recv: Region
+  readonly regions: readonly [send: Region, recv: Region]
 }
 
-function sameNumbers(given: ArrayLike<number> | undefined, known: readonly number[] | undefined): boolean {
+function sameItems(given: ArrayLike<unknown> | undefined, known: readonly unknown[] | undefined): boolean {
   if (known === undefined || given?.length !== known.length) return given === known
   for (let i = 0; i < known.length; i++) if (given[i] !== known[i]) return false
   return true
 }
 
-function isObject(argument: unknown): boolean {
-  return typeof argument === 'object' && argument !== null
-}
+/** One of a call's first two arguments as it was: a program may change its lists between calls. */
+class Snapshot {
+  /** The argument itself, or the buffer of its blocks. A buffer that this rank does not use is not held. */
+  readonly #value: unknown
+  readonly #form: 'fixed' | 'blocks' | 'list' | 'unused'
+  readonly #items: unknown[] | undefined
+  readonly #displacements: unknown[] | undefined
 
-/** What one of a call's first two arguments was like: a plain array, blocks of one, or something that binds no data. */
-class Likeness {
-  readonly region: Region
-  readonly #arrayBytes: number
-  readonly #counts: number[] | undefined
-  readonly #displacements: number[] | undefined
-  /** Such as `IN_PLACE`, `null` or a root. Any object stands for a buffer that this rank does not use. */
-  readonly #constant: unknown
-
-  constructor(argument: unknown, bound: Region) {
-    const cut = bound.array !== undefined && argument instanceof Blocks ? argument : undefined
-    this.region = new Region().slice(bound, 0, bound.bytes)
-    this.region.letGo()
-    this.#arrayBytes = bound.bytes > 0 ? unboxed(byteLengthOf(bound.array as TypedArray)) : 0
-    this.#counts = cut && Array.from(cut.counts)
+  constructor(argument: unknown, { array, layout }: Region) {
+    const unused = typeof argument === 'object' && argument !== null && array === undefined && layout === undefined
+    const cut = !unused && argument instanceof Blocks ? argument : undefined
+    const list = !unused && Array.isArray(argument) ? argument : undefined
+    const items = cut?.counts ?? list
+    this.#form = unused ? 'unused' : cut ? 'blocks' : list ? 'list' : 'fixed'
+    this.#value = this.#form === 'fixed' ? argument : cut?.buffer
+    this.#items = items && Array.from(items)
     this.#displacements = cut?.displacements && Array.from(cut.displacements)
-    this.#constant = isObject(argument) ? Object : argument
   }
 
-  static exists(argument: unknown, { array, layout, bytes }: Region): boolean {
-    if (layout !== undefined) return false
-    return isObject(argument) ? array === undefined || bytes > 0 : bytes === 0
+  is(argument: unknown): boolean {
+    return this.#form === 'fixed' ? argument === this.#value : this.#resembles(argument)
   }
 
-  /** Binds its region to the argument, if that is like it. */
-  take(argument: unknown): boolean {
-    if (this.#arrayBytes === 0) return this.#constant === Object ? isObject(argument) : argument === this.#constant
-    const array = this.#counts === undefined ? argument : this.#bufferOf(argument)
-    if (kindOf(array) !== this.region.kind || byteLengthOf(array as TypedArray) !== this.#arrayBytes) return false
-    this.region.swap(array as TypedArray)
-    return true
-  }
-
-  #bufferOf(argument: unknown): unknown {
-    if (!(argument instanceof Blocks) || !sameNumbers(argument.counts, this.#counts)) return undefined
-    return sameNumbers(argument.displacements, this.#displacements) ? argument.buffer : undefined
+  #resembles(argument: unknown): boolean {
+    if (this.#form === 'unused') return typeof argument === 'object'
+    if (this.#form === 'list') return Array.isArray(argument) && sameItems(argument, this.#items)
+    return (
+      argument instanceof Blocks &&
+      argument.buffer === this.#value &&
+      sameItems(argument.counts, this.#items) &&
+      sameItems(argument.displacements, this.#displacements)
+    )
   }
 }
 
 interface Repeat {
   readonly collective: Collective
-  readonly first: Likeness
-  readonly second: Likeness
+  readonly first: Snapshot
+  readonly second: Snapshot
   readonly third: unknown
   readonly fourth: unknown
   readonly bound: Bound
 }
 
-/** Checks the arguments of one communicator's blocking collectives, or of its others. */
+/** Checks the arguments of one communicator's blocking collectives, or of its others, and chooses for them. */
 export class Binder {
   readonly #collectives: Collectives
   readonly #invocation: Invocation
-  readonly #checked: Bound
-  #recent: Repeat[] = []
+  /** On the invocation's own regions, for a blocking call that is not remembered. */
+  readonly #passing: Bound
+  #recent = new Recent<Repeat>()
   #version = -1
-  #misses = 0
 
   constructor(context: Context, collectives: Collectives, blocking: boolean) {
     this.#collectives = collectives
     this.#invocation = newInvocation(context, blocking)
-    this.#checked = { prepared: undefined as never, send: this.#invocation.send, recv: this.#invocation.recv }
+    this.#passing = { prepared: undefined as never, regions: [this.#invocation.send, this.#invocation.recv] }
   }
 
-  /** What it gives lasts until the next call. The caller lets go of its regions. */
+  /** For a blocking call, what it gives lasts until `release`. */
   bind(collective: Collective, first: unknown, second: unknown, third: unknown, fourth: unknown): Bound {
     if (this.#version !== this.#collectives.version) this.#forget()
-    const recent = this.#recent
-    for (let i = 0; i < recent.length; i++) {
-      const repeat = recent[i]
+    const { calls } = this.#recent
+    for (let i = 0; i < calls.length; i++) {
+      const repeat = calls[i]
       if (repeat.collective !== collective || repeat.third !== third || repeat.fourth !== fourth) continue
-      const { bound } = repeat
-      if (repeat.first.take(first) && repeat.second.take(second) && !overlap(bound.send, bound.recv)) return bound
-      bound.send.letGo()
-      bound.recv.letGo()
+      const { regions } = repeat.bound
+      if (repeat.first.is(first) && repeat.second.is(second) && regions[0].intact && regions[1].intact)
+        return repeat.bound
     }
     return this.#check(collective, first, second, third, fourth)
   }
 
+  release(bound: Bound): void {
+    if (bound !== this.#passing) return
+    bound.regions[0].release()
+    bound.regions[1].release()
+  }
+
   #forget(): void {
-    this.#recent = []
+    this.#recent = new Recent()
     this.#version = this.#collectives.version
   }
 
   #check(collective: Collective, first: unknown, second: unknown, third: unknown, fourth: unknown): Bound {
     const invocation = this.#invocation
-    const checked = this.#checked
+    const { send, recv, blocking } = invocation
     ;(invocation[collective] as (...args: unknown[]) => void)(first, second, third, fourth)
-    checked.prepared = this.#collectives.prepare(invocation)
-    if (++this.#misses % MISSES_PER_NOTE === 0) this.#note(collective, first, second, third, fourth)
-    return checked
+    if (!blocking) for (const region of this.#passing.regions) region.checkHoldable()
+    const prepared = this.#collectives.prepare(invocation)
+    // In place of a missing buffer, an invocation may have put working memory, which two calls cannot share.
+    const noting = this.#recent.missed() && isMemorable(send) && isMemorable(recv) && (second !== null || !recv.bytes)
+    if (blocking && !noting) {
+      this.#passing.prepared = prepared
+      return this.#passing
+    }
+    const bound: Bound = { prepared, regions: [copyOf(send), copyOf(recv)] }
+    if (noting) {
+      // The one buffer of a broadcast is its receive buffer.
+      const [a, b] = [new Snapshot(first, collective === 'bcast' ? recv : send), new Snapshot(second, recv)]
+      this.#recent.note({ collective, first: a, second: b, third, fourth, bound })
+    }
+    this.release(this.#passing)
+    return bound
   }
+}
 
-  #note(collective: Collective, a: unknown, b: unknown, third: unknown, fourth: unknown): void {
-    const { prepared, send, recv } = this.#checked
-    // The one buffer of a broadcast is its receive buffer.
-    const reversed = collective === 'bcast'
-    const [ofA, ofB] = reversed ? [recv, send] : [send, recv]
-    if (!Likeness.exists(a, ofA) || !Likeness.exists(b, ofB)) return
-    const [first, second] = [new Likeness(a, ofA), new Likeness(b, ofB)]
-    const bound = { prepared, send: (reversed ? second : first).region, recv: (reversed ? first : second).region }
-    if (this.#recent.unshift({ collective, first, second, third, fourth, bound }) > REMEMBERED) this.#recent.pop()
-  }
+function copyOf(region: Region): Region {
+  return new Region().slice(region, 0, region.bytes)
 }

@@ -102,28 +102,15 @@ function checkDisjoint({ sizes, offsets }: Partition): void {
   }
 }
 
-/** Programs pass the same list again and again, and joining its buffers takes microseconds. */
-const joinedLists = new WeakMap<unknown[], Partition & { buffers: unknown[]; whole: Layout }>()
-
 /** Binds `region` to a list of buffers, one for each rank, end to end. */
 export function bindEach(region: Region, buffers: unknown, pieces: number, written: boolean): Partition {
   if (!Array.isArray(buffers) || buffers.length !== pieces) {
     const got = Array.isArray(buffers) ? buffers.length : describeValue(buffers)
     throw callError('ERR_COUNT', `needs an array of ${pieces} buffers, one for each rank, but got ${got}.`)
   }
-  let joined = joinedLists.get(buffers)
-  if (
-    joined === undefined ||
-    joined.buffers.length !== pieces ||
-    joined.buffers.some((buffer, rank) => buffer !== buffers[rank])
-  ) {
-    const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
-    const offsets = endToEnd(sizes)
-    joined = { buffers: [...buffers], whole: spanOf(buffers.filter((buffer) => buffer !== null)), sizes, offsets }
-    // An array that can be resized may have another size next time.
-    if (!region.bind(joined.whole).resizable) joinedLists.set(buffers, joined)
-  }
-  if (written) region.bindWritable(joined.whole)
-  else region.bind(joined.whole)
-  return joined
+  const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
+  const whole = spanOf(buffers.filter((buffer) => buffer !== null))
+  if (written) region.bindWritable(whole)
+  else region.bind(whole)
+  return { sizes, offsets: endToEnd(sizes) }
 }

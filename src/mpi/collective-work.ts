@@ -1,11 +1,11 @@
 import type { Collectives, Prepared } from '../coll/stack.ts'
-import { Region } from '../datatype/region.ts'
+import type { Region } from '../datatype/region.ts'
 import type { Engine, Operation } from '../engine/engine.ts'
 import { current } from '../errors.ts'
 import type { Bound } from './binder.ts'
 import type { Work } from './request.ts'
 
-/** A nonblocking or persistent collective, on regions of its own. */
+/** A nonblocking or persistent collective. */
 export class CollectiveWork implements Work<void> {
   readonly call: string = current.call
   readonly engine: Engine
@@ -14,16 +14,12 @@ export class CollectiveWork implements Work<void> {
   readonly #prepared: Prepared
   readonly #restart: (() => Operation) | undefined
 
-  constructor(engine: Engine, collectives: Collectives, bound: Bound, persistent: boolean) {
-    const send = new Region().slice(bound.send, 0, bound.send.bytes)
-    const recv = new Region().slice(bound.recv, 0, bound.recv.bytes)
-    bound.send.letGo()
-    bound.recv.letGo()
+  constructor(engine: Engine, collectives: Collectives, { prepared, regions }: Bound, persistent: boolean) {
     this.engine = engine
-    this.regions = [send.checkHoldable(), recv.checkHoldable()]
+    this.regions = regions
     this.#collectives = collectives
-    this.#prepared = bound.prepared
-    this.#restart = persistent ? collectives.persist(bound.prepared, send, recv) : undefined
+    this.#prepared = prepared
+    this.#restart = persistent ? collectives.persist(prepared, regions[0], regions[1]) : undefined
   }
 
   begin(): Operation {

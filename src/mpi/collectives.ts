@@ -145,10 +145,9 @@ export class BlockingCollectives extends PointToPoint {
   /** @internal Makes a blocking call, on behalf of whichever public one has been entered. */
   runCollective(collective: Collective, a: unknown, b: unknown, c: unknown, d: unknown): void {
     this.#blocking ??= new Binder(this.context, this.collectives, true)
-    const { prepared, send, recv } = this.#blocking.bind(collective, a, b, c, d)
-    this.collectives.run(prepared, send, recv)
-    send.letGo()
-    recv.letGo()
+    const bound = this.#blocking.bind(collective, a, b, c, d)
+    this.collectives.run(bound.prepared, bound.regions[0], bound.regions[1])
+    this.#blocking.release(bound)
   }
 
   /** @internal Starts a call that has been entered, or makes it a persistent request. */

@@ -7,7 +7,7 @@ import { callError, current } from '../errors.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { checkApart, checkDestination, checkSource } from './checks.ts'
 import { MpiRequest } from './request.ts'
-import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer } from './transfers.ts'
+import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer, transferFor } from './transfers.ts'
 
 /** Every blocking call rebinds these two. */
 const outgoing = new Region()
@@ -89,18 +89,18 @@ export class PointToPoint {
 
   /** Starts a `send`. */
   isend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Transfer<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag), false)
+    return new MpiRequest(transferFor<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag), false)
   }
 
   /** Starts an `ssend`. */
   issend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Transfer<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag), false)
+    return new MpiRequest(transferFor<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag), false)
   }
 
   /** Starts a `recv`. */
   irecv(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('irecv', source, tag)
-    return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), false)
+    return new MpiRequest(transferFor<Status>(context, 'recv', buffer, source, tag), false)
   }
 
   /** A send to be made many times: `start` it, then wait for it. */

@@ -13,6 +13,7 @@ import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import { unboxed } from '../numbers.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
+import { isMemorable, Recent } from './recent.ts'
 import { MpiRequest, type Work } from './request.ts'
 
 /** What a receive got. */
@@ -39,6 +40,7 @@ export class Transfer<T> implements Work<T> {
   readonly regions: readonly [Region]
   readonly context: Context
   readonly mode: Mode
+  readonly buffer: unknown
   readonly peer: number
   readonly tag: number
 
@@ -50,6 +52,7 @@ export class Transfer<T> implements Work<T> {
     this.regions = [data.checkHoldable()]
     this.context = context
     this.mode = mode
+    this.buffer = given
     this.peer = peer
     this.tag = tag
   }
@@ -70,6 +73,27 @@ export class Transfer<T> implements Work<T> {
       this.mode === 'recv' ? statusOf(this.peer === PROC_NULL ? FROM_NOBODY : operation, this.regions[0]) : undefined
     ) as T
   }
+}
+
+const recent = new Recent<Transfer<unknown>>()
+
+/** The work of a nonblocking call. It has no state, so requests may share it. */
+export function transferFor<T>(
+  context: Context,
+  mode: Mode,
+  buffer: MpiBuffer | null,
+  peer: number,
+  tag: number,
+): Transfer<T> {
+  const { calls } = recent
+  for (let i = 0; i < calls.length; i++) {
+    const known = calls[i]
+    if (known.buffer !== buffer || known.tag !== tag || known.peer !== peer || known.mode !== mode) continue
+    if (known.context === context && known.call === current.call && known.regions[0].intact) return known as Transfer<T>
+  }
+  const transfer = new Transfer<T>(context, mode, buffer, peer, tag)
+  if (recent.missed() && isMemorable(transfer.regions[0])) recent.note(transfer)
+  return transfer
 }
 
 /** A message that `mprobe` has set aside: only these two calls can receive it, and only once. */
