@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { oneOfEachFamily } from '../support/installations.ts'
 import { run, scratchProject, tsmpi } from '../support/jobs.ts'
 
-const { folder, program } = scratchProject()
+const { folder, file, program } = scratchProject()
 const PRELUDE = 'const { rank, size } = world, x = new Float64Array(1)\n'
 
 /** The body starts on line 3. Standard error comes back with the program's name as `app`, and without columns. */
@@ -42,6 +42,11 @@ Cycle, in ranks of world: 0 → 1 → 2 → 3 → 4 → 5 → 6 → … → 11 �
 Ranks wait for rank 0, whose program has ended.
 Near miss: rank 1 has not received a message from rank 0 (tag 5) on world, of which only the tag differs.
 `)
+  })
+
+  test('has its source line in a folder with brackets', async () => {
+    const path = file('Copy (2)/app.mjs', "import { world } from 'tsmpi'\nworld.probe()")
+    expect((await tsmpi(['run', '-n', '1', path], { cwd: folder })).stderr).toContain('probe at Copy (2)/app.mjs:2:7 ')
   })
 
   test('that the flood limit causes says so', async () => {

@@ -19,6 +19,11 @@ test.each(['coll/collectives', 'mpi/topologies', 'mpi/requests'])('the cases of 
   expect(outcome).toMatchObject({ status: 0, stderr: '' })
 })
 
+test("a wildcard's status prints as it does without --check", async () => {
+  const path = program('world.rank ? console.log(world.recv(new Int8Array(1))) : world.send(new Int8Array(1), 1)')
+  expect((await tsmpi(['run', '-n', '2', '--check', path])).stdout).toBe('{ source: 0, tag: 0, count: 1, bytes: 1 }\n')
+})
+
 const emulated = program(`import { MAXLOC, zip } from 'tsmpi'
   const window = world.createWindow(new Int32Array(2))
   window.lock(0)

@@ -1,5 +1,6 @@
 // Finds a wildcard receive that could have taken the message of a later receive, which names its source. In that run
 // the later one would wait for good. It only warns, since the program may have learned the source from the data.
+import { inspect } from 'node:util'
 import { ANY_SOURCE, ANY_TAG } from '../../engine/engine.ts'
 import type { Communicator } from '../../mpi/communicator.ts'
 import type { Status } from '../../mpi/transfers.ts'
@@ -63,7 +64,8 @@ function end({ after, ...receive }: Receive, status: Status): Status {
     wildcard.examined = true
     return source
   }
-  return Object.defineProperty(status, 'source', { get })
+  // It must print as it does without --check.
+  return Object.defineProperties(status, { source: { get }, [inspect.custom]: { value: () => ({ ...status }) } })
 }
 
 export function checkRaces(): void {
