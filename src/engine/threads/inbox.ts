@@ -1,6 +1,6 @@
 import { yieldBriefly } from './cores.ts'
 import { Door, Header, Ring, WRAP } from './job-memory.ts'
-import { after, footprint, headerAt, NONE, QUARTER } from './ring.ts'
+import { after, headerAt, NONE, QUARTER } from './ring.ts'
 import { acquire, CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
 
 /** A patient look lasts about two microseconds. With more ranks than cores, the sender mostly needs only a turn on one. */
@@ -36,16 +36,12 @@ export class Inbox {
   }
 
   consume(header: number): void {
-    this.#moveTo(after(header, this.#position))
+    this.skip((after(header, this.#position) - this.#position) | 0)
   }
 
-  /** As `consume`, for a short message of known size. */
-  skip(payloadBytes: number): void {
-    this.#moveTo((this.#position + footprint(payloadBytes)) | 0)
-  }
-
-  #moveTo(position: number): void {
-    this.#position = position
+  /** As `consume`, for a message whose footprint is known. */
+  skip(bytes: number): void {
+    this.#position = (this.#position + bytes) | 0
     if (((this.#position - this.#reported) | 0) >= QUARTER) this.report()
   }
 

@@ -10,7 +10,7 @@ import { type Inbox, inboxes, watchAll } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
-import { EAGER_LIMIT, NONE, payloadOf, readAttachment } from './ring.ts'
+import { EAGER_LIMIT, footprint, NONE, payloadOf, readAttachment } from './ring.ts'
 import { shared, words } from './seat.ts'
 import { anyUnexpected, anyUnexpectedFrom } from './unexpected.ts'
 
@@ -112,7 +112,7 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   drop(): void {
-    inboxes[this.#from].skip(this.bytes)
+    inboxes[this.#from].skip(footprint(this.bytes))
   }
 
   take(
@@ -131,7 +131,7 @@ export class ThreadsLane implements Lane, Receipt {
       if (index === 0) memmoveIntoArray(array, ADDRESS + at, bytes)
       else memmove(addressOf(array) + index * (1 << SHIFTS[kind]), ADDRESS + at, bytes)
     }
-    this.drop()
+    inboxes[this.#from].skip(footprint(bytes))
     return true
   }
 
@@ -144,7 +144,7 @@ export class ThreadsLane implements Lane, Receipt {
     if (data.plan !== undefined) this.#prefetch(at)
     if (attachment !== undefined) readAttachment(attachment, at - attached)
     copy(data, 0, shared[data.kind], at, this.bytes)
-    inboxes[this.#from].skip(attached + this.bytes)
+    inboxes[this.#from].skip(footprint(attached + this.bytes))
     return true
   }
 

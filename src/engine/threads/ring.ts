@@ -43,7 +43,7 @@ export function readAttachment(attachment: Int32Array, payload: number): Int32Ar
 }
 
 export function footprint(payloadBytes: number): number {
-  return (payloadOf(0, payloadBytes) + payloadBytes + LINE_BYTES - 1) & -LINE_BYTES
+  return payloadBytes <= LINE_BYTES - Header.BYTES ? LINE_BYTES : (payloadBytes + (2 * LINE_BYTES - 1)) & -LINE_BYTES
 }
 
 /** The position after the message or wrap mark at `position`. */

@@ -34,12 +34,9 @@ export function wake(rank: number): void {
 export const ORDERED: boolean = process.arch === 'x64'
 
 /** Loads a word, before any load that follows. */
-export function acquire(word: number): number {
-  return ORDERED ? words[word] : Atomics.load(words, word)
-}
+export const acquire: (word: number) => number = ORDERED ? (word) => words[word] : (word) => Atomics.load(words, word)
 
 /** Stores a word, after any store that precedes. A load that follows may still overtake it. */
-export function release(word: number, value: number): void {
-  if (ORDERED) words[word] = value
-  else Atomics.store(words, word, value)
-}
+export const release: (word: number, value: number) => unknown = ORDERED
+  ? (word, value) => (words[word] = value)
+  : (word, value) => Atomics.store(words, word, value)
