@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { Argument, program } from 'commander'
 import { closeJobs } from './harness/job.ts'
 import { type CellResult, measureCell, type Pace } from './harness/measure.ts'
-import { OUT, SUITES, suiteNames } from './harness/paths.ts'
+import { OUT, resultsFolder, SUITES, suiteNames } from './harness/paths.ts'
 import * as results from './harness/results.ts'
 import type { Cell, Suite } from './harness/suite.ts'
 
@@ -102,7 +102,7 @@ async function runSuite(name: string): Promise<void> {
   const machine = results.describeMachine()
   const result: results.SuiteResult = { suite: name, title: suite.title, machine, ...pace, cells, verdicts }
   // A filtered run must not replace the whole one that the performance page is made from.
-  const folder = filtered ? join(OUT, 'partial') : OUT
+  const folder = filtered ? join(OUT, 'partial') : resultsFolder()
   mkdirSync(folder, { recursive: true })
   writeFileSync(join(folder, `${name}.json`), JSON.stringify(result, null, 1))
 }

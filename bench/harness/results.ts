@@ -11,7 +11,7 @@ export interface Verdict {
   readonly met: boolean
 }
 
-/** The contents of a file in bench/out/. */
+/** The contents of a file in bench/out/node-N/. */
 export interface SuiteResult extends Pace {
   readonly suite: string
   readonly title: string

@@ -40,8 +40,16 @@ function section({ suite, title, cells, rounds, milliseconds }: SuiteResult, fil
   ]
 }
 
-/** Gives the page and its plots, by their paths within docs/. */
-export function renderPage(results: readonly SuiteResult[]): Map<string, string> {
+function measuredIn(results: readonly SuiteResult[], suite: string, label: string): string {
+  const verdict = results.find((each) => each.suite === suite)?.verdicts.find((each) => each.label === label)
+  return verdict ? [verdict.measured, outcomeOf(verdict)].filter(Boolean).join(': ') : ''
+}
+
+/** Gives the page and its plots, by their paths within docs/. Results from `otherNodes` appear only in the summary. */
+export function renderPage(
+  results: readonly SuiteResult[],
+  otherNodes: readonly SuiteResult[][] = [],
+): Map<string, string> {
   const position = ({ suite }: SuiteResult): number =>
     LEADING.includes(suite) ? LEADING.indexOf(suite) : LEADING.length
   const suites = results.toSorted((a, b) => position(a) - position(b) || a.suite.localeCompare(b.suite))
@@ -50,7 +58,14 @@ export function renderPage(results: readonly SuiteResult[]): Map<string, string>
     [...new Set(suites.flatMap((result) => result.machine[part] ?? []))].join('; '),
   ])
   const verdicts = suites.flatMap(({ suite, verdicts }) =>
-    verdicts.map((verdict) => [suite, verdict.label, verdict.measured, verdict.wanted, outcomeOf(verdict)]),
+    verdicts.map((verdict) => [
+      suite,
+      verdict.label,
+      verdict.measured,
+      verdict.wanted,
+      outcomeOf(verdict),
+      ...otherNodes.map((other) => measuredIn(other, suite, verdict.label)),
+    ]),
   )
   const files = new Map<string, string>()
   const blocks = [
@@ -60,7 +75,17 @@ export function renderPage(results: readonly SuiteResult[]): Map<string, string>
       'There are two ranks unless a row says otherwise. The [method](#method) is at the end.',
     table(['Machine', 'As measured'], machine),
     '## Summary',
-    table(['Suite', 'What', 'Measured', 'Target', 'Outcome'], verdicts),
+    table(
+      [
+        'Suite',
+        'What',
+        'Measured',
+        'Target',
+        'Outcome',
+        ...otherNodes.map((other) => `On Node ${other[0]?.machine.Node}`),
+      ],
+      verdicts,
+    ),
     ...suites.filter(({ cells }) => cells.length > 0).flatMap((result) => section(result, files)),
     readFileSync(new URL('./method.md', import.meta.url), 'utf8'),
   ]

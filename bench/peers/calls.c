@@ -143,6 +143,8 @@ PINGPONG(wildcard, MPI_Send(TO), MPI_Recv(RECV, MPI_ANY_SOURCE, MPI_ANY_TAG, WOR
 PINGPONG(probe, MPI_Send(TO), MPI_Probe(partner, 0, WORLD, IGNORE); MPI_Recv(FROM, IGNORE))
 PINGPONG(mprobe, MPI_Send(TO), MPI_Mprobe(partner, 0, WORLD, &message, IGNORE); MPI_Mrecv(RECV, &message, IGNORE))
 PINGPONG(iprobe, MPI_Send(TO), do MPI_Iprobe(partner, 0, WORLD, &flag, IGNORE); while (!flag); MPI_Recv(FROM, IGNORE))
+PINGPONG(improbe, MPI_Send(TO), do MPI_Improbe(partner, 0, WORLD, &flag, &message, IGNORE); while (!flag);
+         MPI_Mrecv(RECV, &message, IGNORE))
 
 static void one_array(void) { one_block(), mine = result; }
 static void persistent_pair(void) { one_block(), MPI_Recv_init(FROM, requests), MPI_Send_init(TO, requests + 1); }
@@ -155,6 +157,8 @@ STEP(wait_all, POST; MPI_Waitall(2, requests, MPI_STATUSES_IGNORE))
 STEP(wait_any, POST; for (int i = 0; i < 2; i++) MPI_Waitany(2, requests, indices, IGNORE))
 STEP(wait_some, POST; for (int n = 0; n < 2; n += flag) MPI_Waitsome(2, requests, &flag, indices, MPI_STATUSES_IGNORE))
 STEP(test_all, POST; do MPI_Testall(2, requests, &flag, MPI_STATUSES_IGNORE); while (!flag))
+STEP(test_any, POST; for (int n = 0; n < 2; n += flag) MPI_Testany(2, requests, indices, &flag, IGNORE))
+STEP(test_some, POST; for (int n = 0; n < 2; n += flag) MPI_Testsome(2, requests, &flag, indices, MPI_STATUSES_IGNORE))
 STEP(start_all, MPI_Startall(2, requests); MPI_Waitall(2, requests, MPI_STATUSES_IGNORE))
 
 static MPI_Win window;
@@ -197,9 +201,13 @@ STEP(fetch, MPI_Fetch_and_op((int[]){1}, &old, MPI_INT, partner, 0, MPI_SUM, win
 STEP(swap, int both[] = {iteration + 1, iteration};
      MPI_Compare_and_swap(both, both + 1, &old, MPI_INT, partner, 0, window); MPI_Win_flush(partner, window))
 
-static MPI_Comm made;
+static MPI_Comm made, joined;
 
 static void nothing(void) { shape(0, 0), MPI_Comm_group(WORLD, &everyone); }
+
+static void join(void) { nothing(), MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, partner, 0, &joined); }
+static void part(void) { MPI_Comm_free(&joined); }
+static void own_array(void) { nothing(), result = allocate(512); }
 
 #define MAKING(name, call) STEP(name, call; MPI_Comm_free(&made))
 
@@ -210,6 +218,8 @@ MAKING(create, MPI_Comm_create(WORLD, everyone, &made))
 MAKING(cart, MPI_Cart_create(WORLD, 1, (int[]){2}, (int[]){1}, 0, &made))
 MAKING(graph, MPI_Dist_graph_create_adjacent(WORLD, 1, &partner, counts, 1, &partner, counts, MPI_INFO_NULL, 0, &made))
 MAKING(inter, MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, partner, 0, &made))
+MAKING(merge, MPI_Intercomm_merge(joined, rank, &made))
+STEP(own_window, MPI_Win_create(result, 512, 8, MPI_INFO_NULL, WORLD, &window); free_window())
 STEP(window, MPI_Win_allocate(512, 8, MPI_INFO_NULL, WORLD, &exposed, &window); free_window())
 STEP(shared_window, MPI_Win_allocate_shared(512, 8, MPI_INFO_NULL, WORLD, &exposed, &window); free_window())
 
@@ -256,11 +266,14 @@ const Work works[] = {
     PAIR("probe", probe),
     PAIR("mprobe", mprobe),
     PAIR("iprobe", iprobe),
+    PAIR("improbe", improbe),
     PAIR("sendrecv", sendrecv),
     PAIR("waitAll", wait_all),
     PAIR("waitAny", wait_any),
     PAIR("waitSome", wait_some),
     PAIR("testAll", test_all),
+    PAIR("testAny", test_any),
+    PAIR("testSome", test_some),
     {"sendrecvReplace", replace_step, one_array, from_partner},
     {"startAll", start_all_step, persistent_pair, from_partner, free_requests},
     WRITING("put", put),
@@ -281,6 +294,8 @@ const Work works[] = {
     {"createCart", cart_step, nothing},
     {"createGraph", graph_step, nothing},
     {"createIntercomm", inter_step, nothing},
+    {"merge", merge_step, join, NULL, part},
+    {"createWindow", own_window_step, own_array},
     {"allocateWindow", window_step, nothing},
     {"allocateSharedWindow", shared_window_step, nothing},
     {"pack", pack_step, one_block, from_self},

@@ -1,4 +1,4 @@
-"""The same values and loop as bench/suites/values.ts, through mpi4py's object calls."""
+"""The same values and loops as bench/suites/values.ts and value-calls.ts, through mpi4py's object calls."""
 
 import numpy
 from peer import serve, world
@@ -40,15 +40,62 @@ def rewrite_first(records, iteration):
     return records
 
 
+SAMPLES = {
+    "number": (float, lambda _, iteration: iteration + 0.5, lambda value: value),
+    "object": (record, rewrite_id, lambda value: value["id"]),
+    "array": (
+        lambda size: {"name": "field", "data": numpy.zeros(size // 8)},
+        rewrite_array,
+        lambda value: value["data"][::8].sum(),
+    ),
+    "records": (lambda size: [record(i) for i in range(size)], rewrite_first, lambda value: value[0]["id"]),
+}
+
+PARTNER = 1 - world.rank
+
+
+def exchange(mine):
+    # mpi4py's irecv cannot take a long message without a buffer of a known size.
+    send = world.isend(mine, PARTNER)
+    received = world.recv(source=PARTNER)
+    send.wait()
+    return received
+
+
+def later(_, second):
+    return second
+
+
+CALLS = {
+    "exchange": exchange,
+    "bcast": world.bcast,
+    "gather": lambda mine: (world.gather(mine) or [None, None])[1],
+    "scatter": lambda mine: world.scatter([mine, mine]),
+    "allgather": lambda mine: world.allgather(mine)[PARTNER],
+    "alltoall": lambda mine: world.alltoall([mine, mine])[PARTNER],
+    "reduce": lambda mine: world.reduce(mine, later),
+    "allreduce": lambda mine: world.allreduce(mine, later),
+    "scan": lambda mine: world.scan(mine, later),
+    "exscan": lambda mine: world.exscan(mine, later),
+}
+
+
+def calling(call):
+    def work(size, kind):
+        make, rewrite, read = SAMPLES[kind]
+        mine = make(size)
+
+        def step(iteration):
+            result = call(rewrite(mine, iteration))
+            if result is not None:
+                read(result)
+
+        return step
+
+    return work
+
+
 serve(
-    {
-        "number": ping_pong(float, lambda _, iteration: iteration + 0.5, lambda value: value),
-        "object": ping_pong(record, rewrite_id, lambda value: value["id"]),
-        "array": ping_pong(
-            lambda size: {"name": "field", "data": numpy.zeros(size // 8)},
-            rewrite_array,
-            lambda value: value["data"][::8].sum(),
-        ),
-        "records": ping_pong(lambda size: [record(i) for i in range(size)], rewrite_first, lambda value: value[0]["id"]),
-    }
+    {kind: ping_pong(*sample) for kind, sample in SAMPLES.items()}
+    | {name: calling(call) for name, call in CALLS.items()}
 )

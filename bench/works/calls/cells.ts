@@ -34,7 +34,10 @@ const TASKS = [
   ...tasks(['barrier'], CALL_FORMS, [0]),
   ...tasks(withData, CALL_FORMS),
   ...tasks(['send', 'bcast'], formsOfBoth),
-  ...tasks(['gather', 'scatter', 'allgather', 'alltoall', 'neighborAlltoall'], ['column', 'zip']),
+  ...tasks(
+    ['gather', 'scatter', 'allgather', 'alltoall', 'neighborAllgather', 'neighborAlltoall'],
+    ['column', 'zip', 'nonblocking+column', 'persistent+zip'],
+  ),
   ...tasks(['allgather', 'alltoall', 'allreduce', 'scan'], ['in-place', 'nonblocking+in-place']),
   ...tasks(Object.keys(transferWorks)),
   ...tasks([...Object.keys(atomicWorks), ...Object.keys(constructorWorks)], [''], [0]),

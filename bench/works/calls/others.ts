@@ -15,6 +15,14 @@ export const constructorWorks: Record<string, Work> = {
   createCart: making(() => world.createCart([2], { periods: [true] })),
   createGraph: making(() => world.createGraph({ sources: [1 - world.rank], destinations: [1 - world.rank] })),
   createIntercomm: making(() => commSelf.createIntercomm(0, world, 1 - world.rank, 0)),
+  merge() {
+    const joined = commSelf.createIntercomm(0, world, 1 - world.rank, 0)
+    return { step: () => joined.merge(world.rank === 1).free(), close: () => joined.free() }
+  },
+  createWindow() {
+    const array = new Float64Array(64)
+    return { step: () => world.createWindow(array).free() }
+  },
   allocateWindow: making(() => world.allocateWindow(Float64Array, 64)),
   allocateSharedWindow: making(() => world.allocateSharedWindow(Float64Array, 64)),
 }

@@ -1,4 +1,4 @@
-import { ANY_SOURCE, ANY_TAG, startAll, testAll, waitAll, waitAny, waitSome, world } from 'tsmpi'
+import { ANY_SOURCE, ANY_TAG, startAll, testAll, testAny, testSome, waitAll, waitAny, waitSome, world } from 'tsmpi'
 import type { Work } from '../../harness/suite.ts'
 import { consume, rewrite } from '../touch.ts'
 import { bindCall, bufferFor, loopOver, verifierOf } from './buffers.ts'
@@ -61,6 +61,9 @@ export const otherPointToPointWorks: Record<string, Work> = {
     while (!world.iprobe(source, 0));
     world.recv(into, source, 0)
   }),
+  improbe: pingpong('send', (into, source) => {
+    while (!world.improbe(source, 0)?.recv(into));
+  }),
   sendrecv: exchange((mine, result, partner) => () => world.sendrecv(mine, partner, result, partner)),
   sendrecvReplace(bytes) {
     const array = new Float64Array(bytes / 8)
@@ -75,6 +78,12 @@ export const otherPointToPointWorks: Record<string, Work> = {
   }),
   testAll: completing((requests) => {
     while (!testAll(requests));
+  }),
+  testAny: completing((requests) => {
+    for (let left = requests.length; left > 0; ) if (testAny(requests)) left--
+  }),
+  testSome: completing((requests) => {
+    for (let left = requests.length; left > 0; ) left -= testSome(requests).length
   }),
   startAll: exchange((mine, result, partner) => {
     const requests = [world.recvInit(result, partner, 0), world.sendInit(mine, partner, 0)]
