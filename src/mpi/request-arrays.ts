@@ -136,9 +136,13 @@ export function waitSome<R extends Requests>(requests: R): Completion<ResultOf<R
 /** Whether all have completed. Until they have, it completes none of them. */
 export function testAll(requests: Requests): boolean {
   enterAll('testAll', requests)
-  requests.find((request) => !request.ready())?.work.engine.progress()
-  if (!requests.every((request) => request.ready())) return false
-  for (const request of requests) request.finish()
+  for (let i = 0, progressed = false; i < requests.length; i++) {
+    if (requests[i].ready()) continue
+    if (!progressed) requests[i].work.engine.progress()
+    progressed = true
+    if (!requests[i].ready()) return false
+  }
+  for (let i = 0; i < requests.length; i++) requests[i].finish()
   return true
 }
 

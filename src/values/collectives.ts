@@ -125,9 +125,10 @@ export class ValueCollective {
   }
 
   #toEach(encodedFor: (dest: number) => Encoded): Operation[] {
-    return this.#channel.members.flatMap((_, dest) =>
-      dest === this.#rank ? [] : [this.#start(encodedFor(dest), dest)],
-    )
+    const sends: Operation[] = []
+    for (let dest = 0; dest < this.#size; dest++)
+      if (dest !== this.#rank) sends.push(this.#start(encodedFor(dest), dest))
+    return sends
   }
 
   #fromEach(own: () => unknown): unknown[] {
@@ -145,7 +146,7 @@ export class ValueCollective {
 
   /** Encodes all before it sends any, so that a value that cannot travel leaves nothing half done. */
   #whileScattering<T>(values: readonly unknown[], meanwhile: (own: Encoded) => T): T {
-    const encoded = Array.from(values, encode)
+    const encoded = [...values].map(encode)
     const sends = this.#toEach((dest) => encoded[dest])
     const result = meanwhile(encoded[this.#rank])
     this.#complete(sends)

@@ -11,24 +11,33 @@ import { type Encoded, headBytes, LARGE_BYTES, TABLE_AT, TOKENS_AT, viewOf } fro
 /** A head that has grown past this is not kept for the next value. */
 const KEPT_HEAD_BYTES = 4 * 2 ** 20
 const NO_LARGE: Uint8Array[] = []
+const NO_HEAD = Buffer.alloc(0)
+const NO_VIEW = viewOf(NO_HEAD)
 const piece = new Region()
+const into = new Region()
+/** A scatter encodes a value for each rank at once. */
+const KEPT_ENCODERS = 16
 
-let spareEncoder: Encoder | undefined
+const spareEncoders: Encoder[] = []
 
 /** Encodes a value that must not change until `recycle`. */
 export function encode(value: unknown): Encoder {
-  const encoder = spareEncoder ?? new Encoder()
-  spareEncoder = undefined
-  return encoder.encode(value)
+  return (spareEncoders.pop() ?? new Encoder()).encode(value)
 }
 
 export function recycle(encoder: Encoder): void {
   encoder.begin()
-  if (encoder.head.length <= KEPT_HEAD_BYTES) spareEncoder = encoder
+  const room = spareEncoders.length === 0 ? KEPT_HEAD_BYTES : spareEncoders.length < KEPT_ENCODERS ? LARGE_BYTES : 0
+  if (encoder.head.length <= room) spareEncoders.push(encoder)
+}
+
+function allocateLarge(bytes: number): Uint8Array {
+  retainFreedMemory()
+  return Buffer.allocUnsafeSlow(bytes)
 }
 
 function copyOf(bytes: Uint8Array): Uint8Array {
-  const copy = Buffer.allocUnsafeSlow(bytes.length)
+  const copy = allocateLarge(bytes.length)
   copy.set(bytes)
   return copy
 }
@@ -65,6 +74,7 @@ export function startEncoded(
 /** Starts sending the value as it is now. */
 export function startValue(context: Context, value: unknown, dest: number, tag: number): Operation {
   const encoded = encode(value)
+  if (encoded.large.length > 0) retainFreedMemory()
   const whole = Buffer.concat([encoded.head.subarray(0, headBytes(encoded)), ...encoded.large])
   recycle(encoded)
   return context.isendValue(new Region().bind(whole), dest, tag)
@@ -84,35 +94,28 @@ export function sendValue(context: Context, value: unknown, dest: number, tag: n
 
 /** Takes a value's message, and keeps it until its next. Decoding, which may run the program's code, comes later. */
 export class Arrival implements Encoded {
-  head: Buffer
-  view: DataView
+  head: Buffer = NO_HEAD
+  view: DataView = NO_VIEW
   large: Uint8Array[] = NO_LARGE
   source = 0
   tag = 0
-  readonly #into = new Region()
-
-  constructor(room = 0) {
-    this.head = Buffer.allocUnsafe(room)
-    this.view = viewOf(this.head)
-  }
 
   readonly reader: Reader = (parcel) => {
     this.source = parcel.source
     this.tag = parcel.tag
     this.large = NO_LARGE
     this.#readHead(parcel, parcel.bytes < LARGE_BYTES ? parcel.bytes : TOKENS_AT)
-    if (parcel.bytes < LARGE_BYTES) return
+    if (parcel.bytes < LARGE_BYTES) return into.release()
     const end = headBytes(this)
     this.#readHead(parcel, end)
     this.large = []
-    retainFreedMemory()
     for (let at = this.view.getUint32(TABLE_AT, true), offset = end; at < end; at += 8) {
-      const bytes = Buffer.allocUnsafeSlow(this.view.getFloat64(at, true))
-      parcel.read(this.#into.bind(bytes), offset)
+      const bytes = allocateLarge(this.view.getFloat64(at, true))
+      parcel.read(into.bind(bytes), offset)
       this.large.push(bytes)
       offset += bytes.length
     }
-    this.#into.release()
+    into.release()
   }
 
   #readHead(parcel: Parcel, bytes: number): void {
@@ -120,7 +123,7 @@ export class Arrival implements Encoded {
       this.head = Buffer.allocUnsafe(bytes)
       this.view = viewOf(this.head)
     }
-    parcel.read(this.#into.slice(this.#into.bind(this.head), 0, bytes), 0)
+    parcel.read(into.slice(into.bind(this.head), 0, bytes), 0)
   }
 }
 
@@ -128,7 +131,7 @@ let spareArrival: Arrival | undefined
 
 /** Blocks for a value's message. Give the arrival to `open`. */
 export function receiveEncoded(context: Context, source: number, tag: number): Arrival {
-  const arrival = spareArrival ?? new Arrival(LARGE_BYTES)
+  const arrival = spareArrival ?? new Arrival()
   spareArrival = undefined
   complete(context, context.irecvValue(arrival.reader, source, tag, true))
   return arrival

@@ -12,6 +12,8 @@ import { drainStage, isStaged } from './staging.ts'
 const SLAB_BYTES = 16 * 1024
 let slab = new Region()
 let slabUsed = 0
+/** How many messages in the newest slab are still to be received. */
+let slabHolds = 0
 
 /** A message that has arrived: in its ring, or kept until a receive asks for it. */
 export class Message implements Parcel {
@@ -55,12 +57,13 @@ export class Message implements Parcel {
     if (this.cell === NONE && this.bytes > 0) {
       if (slabUsed + this.bytes > slab.bytes) {
         slab = Region.allocate(Math.max(SLAB_BYTES, this.bytes))
-        slabUsed = 0
+        slabUsed = slabHolds = 0
       }
       copy(slab, slabUsed, shared[BYTES], this.#payloadAt, this.bytes)
       this.#slab = slab
       this.#payloadAt = slabUsed
       slabUsed += this.bytes
+      slabHolds++
     }
     return this
   }
@@ -86,8 +89,9 @@ export class Message implements Parcel {
     return into
   }
 
-  /** Lets its sender go on. */
+  /** Lets its sender go on, or its memory be reused. */
   release(): void {
     if (this.cell !== NONE) setState(this.cell, RELEASED, this.from)
+    else if (this.#slab === slab && --slabHolds === 0) slabUsed = 0
   }
 }
