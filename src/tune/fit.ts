@@ -8,7 +8,7 @@ import { among, type Effort, isSettled, race, type Step } from './stopwatch.ts'
 import { arrays, burstLength, burstStep, pingPongStep } from './workloads.ts'
 
 const SIZES = [8, 1 << 10, 8 << 10, 64 << 10, 512 << 10, 4 << 20]
-const EFFORT: Effort = { batchSeconds: 5e-4, rounds: 2 }
+const EFFORT: Effort = { batchSeconds: 2.5e-4, rounds: 2 }
 const PASSES = 6
 
 /** Noise must not make a longer message cheaper. */

@@ -41,10 +41,10 @@ const CLOSE = 2
 const MOST_TIMED = 4
 /** The share of the default's time that a pick must stay under, so that noise does not pass for a gain. */
 const CLEAR_GAIN = 0.96
-const GLANCE: Effort = { batchSeconds: 4e-4, rounds: 3 }
+const GLANCE: Effort = { batchSeconds: 2e-4, rounds: 3 }
 /** For calls that outlast a batch, which small disturbances hardly change. */
 const SLOW_GLANCE: Effort = { ...GLANCE, rounds: 2 }
-const CLOSER_LOOK: Effort = { batchSeconds: 1e-3, rounds: 4 }
+const CLOSER_LOOK: Effort = { batchSeconds: 5e-4, rounds: 4 }
 
 const LARGEST_BUFFER = 4 << 20
 const SIZE_STEP = 16
@@ -120,10 +120,11 @@ const samePick = (a: AlgorithmPick, b: AlgorithmPick): boolean => describePick(a
 /** Times a few sizes far apart, and one more between two whose winners differ. The heats are by ascending size. */
 export async function search(arena: Arena, collective: Collective, ranks: number): Promise<Heat[]> {
   const placement = { ...arena.placement, hosts: arena.placement.hosts.slice(0, ranks) }
-  const rankedAt = (bytes: number) =>
-    rankCandidates(subjectOf(collective, bytes), arena.costs, placement).filter(({ pick }) =>
+  const rankings: Record<number, Priced[]> = {}
+  const rankedAt = (bytes: number): Priced[] =>
+    (rankings[bytes] ??= rankCandidates(subjectOf(collective, bytes), arena.costs, placement).filter(({ pick }) =>
       arena.admits(collective, pick),
-    )
+    ))
   const heatAt = (bytes: number, field: readonly Priced[]) => runHeat(arena, { collective, ranks, bytes }, field)
 
   const [least, most] = sizeRange(collective, ranks)
