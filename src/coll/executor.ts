@@ -1,6 +1,7 @@
 // Runs schedules, as blocking calls and as operations in flight.
 
 import { Region } from '../datatype/region.ts'
+import { Scratch } from '../datatype/scratch.ts'
 import type { Context, Need, Operation } from '../engine/engine.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
 import { MpiError } from '../errors.ts'
@@ -8,7 +9,6 @@ import type { Call } from './call.ts'
 import { type Choice, type Runner, scheduleOf } from './component.ts'
 import { COPY, type Instruction, Program, RECEIVE, RECEIVE_NOW, REDUCE, SEND, WAIT } from './instructions.ts'
 import type { Schedule } from './schedule.ts'
-import { Scratch } from './scratch.ts'
 import { areaOf, takeShortcut, workLocally } from './shortcut.ts'
 
 /** A blocking call keeps up to this much scratch for the next time; more is borrowed. */

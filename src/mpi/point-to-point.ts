@@ -1,6 +1,6 @@
-import { Scratch } from '../coll/scratch.ts'
 import { kindOf, lengthOf, NOT_AN_ARRAY, SHIFTS, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
+import { Scratch } from '../datatype/scratch.ts'
 import { ANY_SOURCE, ANY_TAG, type Context, type Lane, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'

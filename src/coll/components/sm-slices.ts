@@ -1,12 +1,12 @@
 import { addressOf } from '../../datatype/libc.ts'
 import { copy, DESCRIPTOR_WORDS, Region } from '../../datatype/region.ts'
+import { Scratch } from '../../datatype/scratch.ts'
 import type { Context, Operation } from '../../engine/engine.ts'
 import { residentScratch } from '../../op/components/simd/workspace.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Call } from '../call.ts'
 import type { Runner } from '../component.ts'
 import { Fingerprint } from '../fingerprint.ts'
-import { Scratch } from '../scratch.ts'
 
 /** Partial results of this size stay in the first-level cache. */
 const CHUNK_BYTES = 16 * 1024

@@ -15,6 +15,9 @@ const inFlight: NativeOperation[] = []
 const FIRST_SWEEP = 256
 let nextSweep = FIRST_SWEEP
 
+/** Together about as long as a turn of the event loop and a short message. */
+const PATIENT_TESTS = 50
+
 /**
  * Runs once, with the library's error code and its status at `STATUS`. What it throws is the operation's error, and
  * what it refers to lives until then.
@@ -58,12 +61,12 @@ export class NativeOperation implements Operation {
     nextSweep = Math.max(FIRST_SWEEP, 2 * inFlight.length)
   }
 
-  poll(): boolean {
-    if (this.#complete === undefined) return true
-    const code = test(byReference(this.#request), OUT_INT, STATUS)
-    if (code === 0 && outInt() === 0) return false
-    this.#end(code)
-    return true
+  poll(patient = false): boolean {
+    for (let tests = patient ? PATIENT_TESTS : 1; tests > 0 && this.#complete !== undefined; tests--) {
+      const code = test(byReference(this.#request), OUT_INT, STATUS)
+      if (code !== 0 || outInt() !== 0) this.#end(code)
+    }
+    return this.#complete === undefined
   }
 
   needs(): Need[] {

@@ -10,12 +10,6 @@ const SPINS = 200
 /** Awaited goals are polled on every turn of the event loop for this long, and then on a timer. */
 const EAGER_MS = 100
 
-/** A turn of the event loop takes longer than a short message, so a goal is first polled for this long. */
-const LOOK_MS = 0.01
-
-/** Goals that are reached by then need no turn, but the event loop gets one at least this often. */
-const TURN_MS = 0.5
-
 export const iprobe = bind('Iprobe', 'iih aa')
 
 let pursued: Goal[] = []
@@ -64,43 +58,28 @@ interface Awaited {
 }
 
 let awaited: Awaited[] = []
-let lastTurn = 0
 let eagerUntil = 0
 let timer: NodeJS.Timeout | undefined
 
-function isReachedBy(goal: Goal, deadline: number): boolean {
-  do {
-    pollPursued()
-    if (goal.poll()) return true
-  } while (performance.now() < deadline)
-  return false
-}
-
 /** A library moves data only while it is being called, and has nothing that the event loop could wait on. */
 export function whenReached(goal: Goal, callback: () => void): void {
-  const now = performance.now()
-  if (now < lastTurn + TURN_MS && isReachedBy(goal, now + LOOK_MS)) {
-    callback()
-    return
-  }
-  eagerUntil = now + EAGER_MS
+  eagerUntil = performance.now() + EAGER_MS
   if (awaited.push({ goal, callback }) > 1 && timer === undefined) return
   clearTimeout(timer)
-  schedule(now)
+  schedule()
 }
 
-function schedule(now: number): void {
-  timer = now < eagerUntil ? undefined : setTimeout(pollAwaited, 1)
+function schedule(): void {
+  timer = performance.now() < eagerUntil ? undefined : setTimeout(pollAwaited, 1)
   if (timer === undefined) setImmediate(pollAwaited)
 }
 
 function pollAwaited(): void {
-  lastTurn = performance.now()
   pollPursued()
   const reached: Awaited[] = []
   awaited = awaited.filter((entry) => !(entry.goal.poll() && reached.push(entry)))
   if (reached.length === 0) yieldCore()
   timer = undefined
-  if (awaited.length > 0) schedule(lastTurn)
+  if (awaited.length > 0) schedule()
   for (const { callback } of reached) callback()
 }

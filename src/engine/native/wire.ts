@@ -2,6 +2,7 @@ import { Span, Zip } from '../../datatype/compound.ts'
 import { type TypedArray, viewsOf } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
+import { Scratch } from '../../datatype/scratch.ts'
 import {
   contiguousType,
   ELEMENT_TYPES,
@@ -15,13 +16,13 @@ import {
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 
-/** Blocking calls copy arrays up to this size, which may be on the JavaScript heap, rather than ask their address. */
-const SHELF_BYTES = 64
+/** Blocking calls copy arrays this short, since C gets at a new one only by moving it off the JavaScript heap. */
+const SHELF_ELEMENTS = 8
 
 /** A little memory, as a region of each kind. */
 export type Shelf = readonly Region[]
 
-const newShelf = (): Shelf => viewsOf(new ArrayBuffer(SHELF_BYTES)).map((view) => new Region().bind(view))
+const newShelf = (): Shelf => viewsOf(new ArrayBuffer(8 * SHELF_ELEMENTS)).map((view) => new Region().bind(view))
 
 /** Blocking calls never nest, so two serve them all. */
 export const SEND_SHELF: Shelf = newShelf()
@@ -44,6 +45,7 @@ export class Wire {
   type: Handle = MPI.BYTE
   /** The data's packed copy, where the library cannot reach it in place. */
   #packed: Region | undefined = undefined
+  #scratch: Scratch | undefined = undefined
   /** Datatypes made for this call alone. */
   #temporary: Handle[] | undefined = undefined
   /** Whether too long a message would overrun the data. */
@@ -119,11 +121,13 @@ export class Wire {
   /** Sets only the pointer, to the data end to end: where it lies, or else packed. */
   locate(data: Region): void {
     const shelf = this.#shelf
-    if (shelf !== undefined && data.bytes <= SHELF_BYTES) {
+    if (data.array === undefined || data.offset !== 0) this.#locateAddress(data)
+    else if (shelf === undefined || data.bytes > SHELF_ELEMENTS << data.shift || !data.unlocated)
+      this.pointer = data.array
+    else {
       this.#packed = shelf[data.kind]
       this.pointer = this.#packed.array as TypedArray
-    } else if (data.array !== undefined && data.offset === 0) this.pointer = data.array
-    else this.#locateAddress(data)
+    }
   }
 
   #locateAddress(data: Region): void {
@@ -132,7 +136,8 @@ export class Wire {
     if (plan === undefined) this.pointer = data.address
     else if (isOneRun(layout)) this.pointer = layout.place.offset + data.offset
     else {
-      this.#packed = Region.allocate(data.bytes, data.kind)
+      this.#scratch = Scratch.borrow(data.bytes)
+      this.#packed = this.#scratch.as(data.kind)
       this.pointer = this.#packed.array as TypedArray
     }
   }
@@ -170,9 +175,12 @@ export class Wire {
   close(): void {
     this.pointer = 0
     this.#packed = this.held = undefined
-    if (this.#temporary !== undefined) {
-      this.#temporary.forEach(freeType)
-      this.#temporary = undefined
-    }
+    if (this.#scratch !== undefined || this.#temporary !== undefined) this.#giveBack()
+  }
+
+  #giveBack(): void {
+    this.#scratch?.giveBack()
+    this.#temporary?.forEach(freeType)
+    this.#scratch = this.#temporary = undefined
   }
 }

@@ -79,6 +79,8 @@ export class Slot {
   #holders = 0
 
   private constructor() {
+    // A region that knows its address goes to an MPI library as it is, and not by way of a copy.
+    void this.region.address
     let offset = 0
     for (const rider of riders) {
       this.#views.push(new DataView(this.bytes.buffer, offset, rider.bytes))
