@@ -4,13 +4,22 @@ import type { LibraryCall } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
 import { contiguousType, MAX_COUNT } from './datatypes.ts'
-import { check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT } from './libmpi.ts'
+import { check, type Handle, IS_MPICH_4_0, library, MPI, OUT, OUT_INT, type Pointer } from './libmpi.ts'
 import { receiveOrder } from './neighbor-order.ts'
 import { callbackReduction, type Reduction, reductionFor } from './reduction.ts'
-import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
+import { needsShelf, RECEIVE_SHELF, SEND_SHELF } from './shelf.ts'
+import { Wire } from './wire.ts'
 
 const NOT_PLAIN = -1
 const [IN_PLACE, NO_INPUT, NO_OUTPUT] = [MPI.IN_PLACE, OUT_INT, OUT].map(BigInt)
+
+function kindsOf(send: Region, recv: Region): number {
+  return send.layout === undefined && recv.layout === undefined ? send.kind * 16 + recv.kind : NOT_PLAIN
+}
+
+function isAtHand(data: Region): boolean {
+  return data.bytes === 0 || (data.array !== undefined && data.offset === 0 && !needsShelf(data))
+}
 
 /** One call in the library's terms, from `open` to `close`. */
 export class Arguments {
@@ -26,7 +35,9 @@ export class Arguments {
   /** The bytes that `send.count` and `recv.count` stand for; undefined for the whole buffer. */
   readonly #sendBlockBytes: number | undefined
   readonly #recvBlockBytes: number | undefined
-  readonly #inPlace: Wire | undefined
+  /** What stands for a side without data. Libraries refuse a null pointer, or the same one twice, even there. */
+  readonly noInput: Pointer = NO_INPUT
+  readonly noOutput: Pointer = NO_OUTPUT
   /** The input of a `reduce` in place, which crashes MPICH at any root but 0. */
   readonly #inputCopy: Region | undefined = undefined
   /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
@@ -42,7 +53,7 @@ export class Arguments {
    */
   readonly #filler: Region | undefined = undefined
   /** The kinds of the plain arrays that the counts and datatypes were last worked out for. */
-  #plainKinds = NOT_PLAIN
+  #plainKinds: number | undefined = undefined
 
   constructor(context: NativeContext, call: LibraryCall) {
     const { collective, reducer, inPlace, root } = call
@@ -61,11 +72,14 @@ export class Arguments {
     // Two groups may send each other blocks of different sizes.
     const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
     this.#recvBlockBytes = uneven ? call.recvBytes / context.peers.length : this.#sendBlockBytes
-    this.#inPlace = !inPlace ? undefined : collective.startsWith('scatter') ? this.recv : this.send
+    if (inPlace && collective.startsWith('scatter')) this.noOutput = IN_PLACE
+    else if (inPlace) this.noInput = IN_PLACE
     this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
     this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
-    if (collective === 'reduce' && inPlace && root !== 0 && library.flavour !== 'openmpi')
+    if (collective === 'reduce' && inPlace && root !== 0 && library.flavour !== 'openmpi') {
       this.#inputCopy = Region.allocate(call.bytes)
+      this.noInput = this.#inputCopy.address
+    }
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
       const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
@@ -79,22 +93,25 @@ export class Arguments {
     }
   }
 
+  /** Whether the last call's counts and datatypes hold, and the library can be given the arrays with no more ado. */
+  takesAsTheyAre(send: Region, recv: Region): boolean {
+    return kindsOf(send, recv) === this.#plainKinds && this.#inputCopy === undefined && isAtHand(send) && isAtHand(recv)
+  }
+
   open(send: Region, recv: Region): this {
-    const kinds = send.layout === undefined && recv.layout === undefined ? send.kind * 16 + recv.kind : NOT_PLAIN
-    if (kinds === this.#plainKinds && kinds !== NOT_PLAIN) {
+    const kinds = kindsOf(send, recv)
+    if (kinds === this.#plainKinds) {
       this.send.locate(send)
       this.recv.locate(recv)
     } else {
-      this.#plainKinds = NOT_PLAIN
+      this.#plainKinds = undefined
       this.#openSide(this.send, this.sends, send, this.#sendBlockBytes)
       this.#openSide(this.recv, this.recvs, recv, this.#recvBlockBytes)
       if (this.#sendsInUnits) this.#countSentIn(this.recvs.unit, send)
-      if (!this.send.ownsTypes && !this.recv.ownsTypes) this.#plainKinds = kinds
+      if (kinds !== NOT_PLAIN && !this.send.ownsTypes && !this.recv.ownsTypes) this.#plainKinds = kinds
     }
-    // Libraries refuse a null pointer, or the same one twice, even where there is no data.
-    if (send.bytes === 0) this.send.pointer = NO_INPUT
-    if (recv.bytes === 0) this.recv.pointer = NO_OUTPUT
-    if (this.#inPlace !== undefined) this.#inPlace.pointer = this.#inputCopy?.address ?? IN_PLACE
+    if (send.bytes === 0) this.send.pointer = this.noInput
+    if (recv.bytes === 0) this.recv.pointer = this.noOutput
     if (this.#filler !== undefined) {
       this.send.pointer = this.#filler.address + this.#filler.bytes / 2
       Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
@@ -125,14 +142,19 @@ export class Arguments {
     return this
   }
 
-  /** After it. Throws what went wrong, in the library or in an operation that it called. */
-  end(code: number, recv: Region): void {
+  /** Throws what went wrong, in the library or in an operation that it called. */
+  check(code: number): void {
     const failure = this.reduction?.failure
     if (failure !== undefined) {
       ;(this.reduction as Reduction).failure = undefined
       throw failure.error
     }
     check(code)
+  }
+
+  /** After each time that the library has made the call. */
+  end(code: number, recv: Region): void {
+    this.check(code)
     if (this.#writesRecv) this.recv.drain(recv, recv.bytes)
   }
 

@@ -1,18 +1,18 @@
 // The library's function for each collective, in each of its forms.
 import { specialize } from '../../datatype/element.ts'
 import type { Arguments } from './collective-arguments.ts'
-import { bind, library, MPI, type MpiFunction, OUT } from './libmpi.ts'
+import { bind, library, MPI, type MpiFunction, OUT, type Pointer } from './libmpi.ts'
 
 /** Groups of arguments: their C types, and where an `Arguments` has them. */
 const GROUPS: Record<string, [types: string, source: string]> = {
-  send: ['pih', 'a.send.pointer, a.send.count, a.send.type'],
-  recv: ['pih', 'a.recv.pointer, a.recv.count, a.recv.type'],
-  sendv: ['paah', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.send.type'],
-  recvv: ['paah', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recv.type'],
-  sendw: ['paaa', 'a.send.pointer, a.sends.counts, a.sends.displacements, a.sends.types'],
-  recvw: ['paaa', 'a.recv.pointer, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
-  reduce: ['ppihh', 'a.send.pointer, a.recv.pointer, a.count, a.reduction.type, a.reduction.op'],
-  reducev: ['ppahh', 'a.send.pointer, a.recv.pointer, a.sends.counts, a.reduction.type, a.reduction.op'],
+  send: ['pih', 'send, a.send.count, a.send.type'],
+  recv: ['pih', 'recv, a.recv.count, a.recv.type'],
+  sendv: ['paah', 'send, a.sends.counts, a.sends.displacements, a.send.type'],
+  recvv: ['paah', 'recv, a.recvs.counts, a.recvs.displacements, a.recv.type'],
+  sendw: ['paaa', 'send, a.sends.counts, a.sends.displacements, a.sends.types'],
+  recvw: ['paaa', 'recv, a.recvs.counts, a.recvs.displacements, a.recvs.types'],
+  reduce: ['ppihh', 'send, recv, a.count, a.reduction.type, a.reduction.op'],
+  reducev: ['ppahh', 'send, recv, a.sends.counts, a.reduction.type, a.reduction.op'],
   root: ['i', 'a.root'],
   comm: ['h', 'a.comm'],
   info: ['h', String(MPI.INFO_NULL)],
@@ -54,7 +54,7 @@ function functionName(collective: string, form: keyof typeof FORMS): string {
   return base[0].toUpperCase() + base.slice(1) + (form === 'persistent' ? '_init' : '')
 }
 
-export type Caller = (args: Arguments) => number
+export type Caller = (args: Arguments, send: Pointer, recv: Pointer) => number
 const callers = new Map<string, Caller>()
 
 /** The library's function for a collective, behind a caller of its own so that the call site sees only it. */
@@ -64,7 +64,7 @@ export function callerFor(collective: string, form: keyof typeof FORMS): Caller 
   if (caller === undefined) {
     const groups = [...SIGNATURES[collective], 'comm', ...FORMS[form]].map((group) => GROUPS[group])
     const types = groups.map((group) => group[0]).join('')
-    const source = `(call) => (a) => call(${groups.map((group) => group[1]).join(', ')})`
+    const source = `(call) => (a, send, recv) => call(${groups.map((group) => group[1]).join(', ')})`
     // Open MPI 4 has persistent collectives as an extension.
     const call = bind(name, types, library.symbol(`MPI_${name}`) ? 'MPI' : 'MPIX')
     caller = specialize<(call: MpiFunction) => Caller>(name, source)(call)

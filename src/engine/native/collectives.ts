@@ -1,3 +1,4 @@
+import type { TypedArray } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
 import type { Operation } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
@@ -17,6 +18,8 @@ const unreachable = new FinalizationRegistry<{ request: Handle; args: Arguments 
   requestFree(byReference(request))
   args.close()
 })
+
+const make = (caller: Caller, args: Arguments): number => caller(args, args.send.pointer, args.recv.pointer)
 
 /** Makes a collective call as the library's call of the same name and form. */
 export class LibraryCollective implements LibraryRunner {
@@ -38,8 +41,17 @@ export class LibraryCollective implements LibraryRunner {
 
   run(send: Region, recv: Region): void {
     const args = this.#idle[0]
+    if (!args.takesAsTheyAre(send, recv)) this.#runThrough(args, send, recv)
+    else {
+      const input = send.bytes === 0 ? args.noInput : (send.array as TypedArray)
+      const output = recv.bytes === 0 ? args.noOutput : (recv.array as TypedArray)
+      args.check(this.#caller(args, input, output))
+    }
+  }
+
+  #runThrough(args: Arguments, send: Region, recv: Region): void {
     try {
-      args.end(this.#caller(args.open(send, recv).begin(send, recv)), recv)
+      args.end(make(this.#caller, args.open(send, recv).begin(send, recv)), recv)
     } finally {
       args.close()
     }
@@ -47,7 +59,7 @@ export class LibraryCollective implements LibraryRunner {
 
   start(send: Region, recv: Region): Operation {
     const args = this.#take().open(send, recv).begin(send, recv)
-    return new NativeOperation('other', created(this.#caller(args)), (code) => {
+    return new NativeOperation('other', created(make(this.#caller, args)), (code) => {
       try {
         args.end(code, recv)
       } finally {
@@ -60,7 +72,7 @@ export class LibraryCollective implements LibraryRunner {
     // MPICH 4.0 gives wrong results from these three.
     if (IS_MPICH_4_0 && /^(allgather|gather|scatter)$/.test(this.#call.collective)) return () => this.start(send, recv)
     const args = this.#take().open(send, recv)
-    const request = created(callerFor(this.#call.collective, 'persistent')(args))
+    const request = created(make(callerFor(this.#call.collective, 'persistent'), args))
     const end = (code: number): void => {
       // A library may free a request that has failed. Naming `begin` also keeps it from being collected while active.
       if (code !== 0 && unfreed.delete(request)) unreachable.unregister(begin)

@@ -34,12 +34,13 @@ import { NativeOperation } from './operation.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 import { finish, iprobe, mayBlock, wait } from './progress.ts'
 import { SelfSends } from './self-sends.ts'
+import { RECEIVE_SHELF, SEND_SHELF } from './shelf.ts'
 import { readStatus, STATUS } from './status.ts'
 import { arrange, subgrid } from './topology.ts'
 import { endReceive, following, irecv } from './transfers.ts'
-import { ProbedValue, postValue } from './values.ts'
+import { postValue, takeValue } from './values.ts'
 import { NativeWindow } from './window.ts'
-import { RECEIVE_SHELF, SEND_SHELF, Wire } from './wire.ts'
+import { Wire } from './wire.ts'
 
 const send = bind('Send', 'pih iih')
 const ssend = bind('Ssend', 'pih iih')
@@ -175,7 +176,7 @@ export class NativeContext implements Context {
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
     if (!blocking) return postValue(reader, sourceOf(source), tagOf(tag), this.handle)
     this.#match(source, tag, true)
-    return new ProbedValue(reader, outHandle())
+    return takeValue(reader, outHandle())
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {

@@ -28,39 +28,54 @@ let inbox = Region.allocate(4096)
 const message = new Region()
 const wire = new Wire()
 
-const parcel = {
-  source: 0,
-  tag: 0,
-  bytes: 0,
-  read: (into: Region, offset: number): void => copy(into, 0, message, offset, into.bytes),
-} satisfies Parcel
+/** The message that a probe has found, until it has been received. */
+let probed: Handle | undefined
 
-/** Hands `message` to its reader. */
-function deliver(reader: Reader): void {
-  if (!isMarked(message, message.bytes)) throw bufferAsValue(parcel)
-  reader(parcel)
+function checkMarked(data: Region): void {
+  if (!isMarked(data, data.bytes)) throw bufferAsValue(parcel)
 }
 
-/** A value that a matched probe has found, and so can be received at its exact size, at once. */
-export class ProbedValue extends Completed {
-  constructor(reader: Reader, probed: Handle) {
-    super()
-    const { bytes } = readStatus(parcel)
-    readStatus(this)
-    try {
-      let memory = inbox
-      if (bytes > memory.bytes) memory = Region.allocate(bytes > KEPT_BYTES ? bytes : ceilPowerOfTwo(bytes))
-      if (bytes <= KEPT_BYTES) inbox = memory
-      wire.open(message.slice(memory, 0, bytes))
-      const code = mrecv(wire.pointer, wire.count, wire.type, byReference(probed), STATUS)
-      wire.close()
-      check(code)
-      deliver(reader)
-    } catch (error) {
-      this.error = error as MpiError
-    }
-    message.release()
+function receiveProbed(into: Region): void {
+  const { pointer, count, type } = wire.open(into)
+  const code = mrecv(pointer, count, type, byReference(probed as Handle), STATUS)
+  probed = undefined
+  wire.drain(into, into.bytes).close()
+  check(code)
+  checkMarked(into)
+}
+
+function inboxFor(bytes: number): Region {
+  if (bytes > KEPT_BYTES) return Region.allocate(bytes)
+  if (bytes > inbox.bytes) inbox = Region.allocate(ceilPowerOfTwo(bytes))
+  return inbox
+}
+
+/** A reader that takes a probed message whole gets it straight from the library. */
+function read(into: Region, offset: number): void {
+  const { bytes } = parcel
+  if (probed !== undefined && into.bytes === bytes) receiveProbed(into)
+  else {
+    if (probed !== undefined) receiveProbed(message.slice(inboxFor(bytes), 0, bytes))
+    copy(into, 0, message, offset, into.bytes)
   }
+}
+
+const parcel = { source: 0, tag: 0, bytes: 0, read } satisfies Parcel
+const outcome = new Completed()
+
+/** Receives a value that a matched probe has found, at once and at its exact size. */
+export function takeValue(reader: Reader, found: Handle): Operation {
+  readStatus(parcel)
+  readStatus(outcome).error = undefined
+  probed = found
+  try {
+    reader(parcel)
+  } catch (error) {
+    outcome.error = error as MpiError
+  }
+  probed = undefined
+  message.release()
+  return outcome
 }
 
 /** A real receive, which matches in order whatever the rank does meanwhile, with room for any value. */
@@ -81,8 +96,8 @@ export function postValue(reader: Reader, source: number, tag: number, comm: Han
         throw OVERRUNS ? endAfterOverrun(error) : error
       }
       check(code)
-      message.bindAddress(space.address, readStatus(parcel).bytes)
-      deliver(reader)
+      checkMarked(message.bindAddress(space.address, readStatus(parcel).bytes))
+      reader(parcel)
     } finally {
       unreserve(space, code === 0 ? operation.bytes : Infinity)
     }

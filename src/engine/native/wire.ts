@@ -1,5 +1,5 @@
 import { Span, Zip } from '../../datatype/compound.ts'
-import { type TypedArray, viewsOf } from '../../datatype/element.ts'
+import type { TypedArray } from '../../datatype/element.ts'
 import type { Layout } from '../../datatype/layout.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { Scratch } from '../../datatype/scratch.ts'
@@ -15,18 +15,7 @@ import {
 } from './datatypes.ts'
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
-
-/** Blocking calls copy arrays this short, since C gets at a new one only by moving it off the JavaScript heap. */
-const SHELF_ELEMENTS = 8
-
-/** A little memory, as a region of each kind. */
-export type Shelf = readonly Region[]
-
-const newShelf = (): Shelf => viewsOf(new ArrayBuffer(8 * SHELF_ELEMENTS)).map((view) => new Region().bind(view))
-
-/** Blocking calls never nest, so two serve them all. */
-export const SEND_SHELF: Shelf = newShelf()
-export const RECEIVE_SHELF: Shelf = newShelf()
+import { needsShelf, noteShelved, type Shelf } from './shelf.ts'
 
 /** Where a receive with no room at all has a byte to be guarded by. */
 const NOWHERE = Region.allocate(1)
@@ -122,9 +111,9 @@ export class Wire {
   locate(data: Region): void {
     const shelf = this.#shelf
     if (data.array === undefined || data.offset !== 0) this.#locateAddress(data)
-    else if (shelf === undefined || data.bytes > SHELF_ELEMENTS << data.shift || !data.unlocated)
-      this.pointer = data.array
+    else if (shelf === undefined || !needsShelf(data)) this.pointer = data.array
     else {
+      noteShelved(data.array)
       this.#packed = shelf[data.kind]
       this.pointer = this.#packed.array as TypedArray
     }

@@ -1,7 +1,7 @@
 // Where an MPI library and the API differ. The other cases files cover the rest.
 import { deepEqual, equal, ok, throws } from 'node:assert/strict'
 import { setImmediate } from 'node:timers/promises'
-import { ANY_SOURCE, ANY_TAG, MAX, MIN, Op, SUM, span, waitAll, world, zip } from 'tsmpi'
+import { ANY_SOURCE, ANY_TAG, IN_PLACE, MAX, MIN, Op, SUM, span, waitAll, world, zip } from 'tsmpi'
 
 export const ranks = [2]
 export const engines = ['native']
@@ -38,6 +38,19 @@ export const cases = {
       const received = new Int32Array(200)
       world.sendrecv(layout, other, received, other)
       deepEqual(received, expected)
+    }
+  },
+
+  'short arrays give the same results whether new each time or used again and again'() {
+    const kept = [new Float64Array(2), new Float64Array(2)]
+    for (let i = 0; i < 400; i++) {
+      const [send, recv] = i % 5 === 0 ? [new Float64Array(2), new Float64Array(2)] : kept
+      world.allreduce(send.fill(i + rank), recv, SUM)
+      deepEqual([...recv], [2 * i + 1, 2 * i + 1])
+      world.reduce(rank === 1 ? IN_PLACE : recv, rank === 1 ? recv : null, SUM, 1)
+      equal(recv[1], (rank + 1) * (2 * i + 1))
+      world.sendrecv(send, other, recv, other)
+      equal(recv[1], i + other)
     }
   },
 
