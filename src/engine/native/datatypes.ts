@@ -6,7 +6,9 @@ import type { Sequence } from '../../datatype/sequence.ts'
 import { type Description, type TypeMap, typeOfBlock } from '../../datatype/type-map.ts'
 import { View } from '../../datatype/view.ts'
 import { callError } from '../../errors.ts'
-import { bind, byReference, check, created, type Handle, handleArray, library, MPI, OUT, unfreed } from './libmpi.ts'
+import { unboxed } from '../../numbers.ts'
+import { bind, created, type Handle, handleArray, library, MPI, OUT } from './libmpi.ts'
+import { beginLookup, cached, committed, find, freeType, remembered } from './type-cache.ts'
 
 /** The largest count that every library takes. */
 export const MAX_COUNT = 2 ** 31 - 1
@@ -36,20 +38,6 @@ const typeHvector = bind('Type_create_hvector', 'iiah p')
 const typeHindexed = bind('Type_create_hindexed', 'ipph p')
 const typeStruct = bind('Type_create_struct', 'ippp p')
 const typeResized = bind('Type_create_resized', 'haa p')
-const typeCommit = bind('Type_commit', 'p')
-const typeFree = bind('Type_free', 'p')
-
-function committed(type: Handle): Handle {
-  check(typeCommit(byReference(type)))
-  unfreed.set(type, typeFree)
-  return type
-}
-
-/** Calls that are using the type still complete, and types made from it still work. */
-export function freeType(type: Handle): void {
-  unfreed.delete(type)
-  check(typeFree(byReference(type)))
-}
 
 /** The type that a call has just made from `used`, which is freed. */
 function replacing(used: Handle, code: number): Handle {
@@ -81,72 +69,6 @@ export function contiguousType(count: number, element: Handle, elementBytes: num
   return committed(whole)
 }
 
-// Finalizers do not run while a rank computes or blocks, so the cache is bounded by weight: about a unit for a block.
-const CACHE_WEIGHT = 2 ** 22
-const TYPE_WEIGHT = 1024
-/** More than one call looks up. */
-const LOOKUPS_KEPT = 8
-
-interface Entry {
-  readonly type: Handle
-  readonly weight: number
-  /** When it was last used; `FREED` once it is gone. */
-  lookup: number
-}
-
-const FREED = -1
-const cache = new Map<number | string, Entry>()
-let weight = 0
-let lookups = 0
-/** The entries that the compound now being described has used. */
-let used: Entry[] | undefined
-
-function cached(key: number | string, blocks: number, create: () => Handle): Handle {
-  let entry = cache.get(key)
-  if (entry === undefined) {
-    entry = { type: committed(create()), weight: TYPE_WEIGHT + blocks, lookup: 0 }
-    cache.set(key, entry)
-    weight += entry.weight
-  }
-  entry.lookup = lookups
-  used?.push(entry)
-  return entry.type
-}
-
-/** Frees the types least recently used, which is safe only between lookups. */
-function beginLookup(): void {
-  lookups++
-  if (weight > CACHE_WEIGHT) evict()
-}
-
-function evict(): void {
-  for (const [key, entry] of [...cache].sort(([, a], [, b]) => a.lookup - b.lookup)) {
-    if (weight <= CACHE_WEIGHT / 2 || entry.lookup >= lookups - LOOKUPS_KEPT) break
-    cache.delete(key)
-    weight -= entry.weight
-    entry.lookup = FREED
-    freeType(entry.type)
-  }
-}
-
-const described = new WeakMap<Layout, { question: unknown; answer: unknown; entries: Entry[] }>()
-
-/** Finding a compound's types takes microseconds, so the last answer about it is kept while they all exist. */
-function remembered<T>(layout: Layout, question: unknown, answer: () => T): T {
-  let memo = described.get(layout)
-  if (memo === undefined || memo.question !== question || memo.entries.some(({ lookup }) => lookup === FREED)) {
-    used = []
-    try {
-      memo = { question, answer: answer(), entries: [...new Set(used)] }
-    } finally {
-      used = undefined
-    }
-    described.set(layout, memo)
-  }
-  for (const entry of memo.entries) entry.lookup = lookups
-  return memo.answer as T
-}
-
 /** A datatype's handle, for use in the current call. */
 export function handleOf(map: TypeMap): Handle {
   if (map.sequence.bytes > MAX_COUNT) {
@@ -165,10 +87,7 @@ export const GUARDED_COUNT = 2
 /** An item of `bytes` with no extent. */
 export function guardedType(bytes: number): Handle {
   beginLookup()
-  const entry = cache.get((-1 - bytes) | 0)
-  if (entry === undefined) return newGuardedType(bytes)
-  entry.lookup = lookups
-  return entry.type
+  return find(-1 - unboxed(bytes)) ?? newGuardedType(bytes)
 }
 
 function newGuardedType(bytes: number): Handle {

@@ -77,7 +77,9 @@ function schedule(): void {
 function pollAwaited(): void {
   pollPursued()
   const reached: Awaited[] = []
-  awaited = awaited.filter((entry) => !(entry.goal.poll() && reached.push(entry)))
+  const waiting: Awaited[] = []
+  for (const entry of awaited) (entry.goal.poll() ? reached : waiting).push(entry)
+  awaited = waiting
   if (reached.length === 0) yieldCore()
   timer = undefined
   if (awaited.length > 0) schedule()

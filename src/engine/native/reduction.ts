@@ -2,8 +2,9 @@ import koffi from 'koffi'
 import { ELEMENTS, isFloat, widthOf } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import type { Reducer } from '../../op/reducer.ts'
-import { contiguousType, ELEMENT_TYPES, freeType, numberType } from './datatypes.ts'
+import { contiguousType, ELEMENT_TYPES, numberType } from './datatypes.ts'
 import { bind, created, HANDLE_BYTES, type Handle, MPI, OUT } from './libmpi.ts'
+import { freeType } from './type-cache.ts'
 
 const reduceLocal = bind('Reduce_local', 'ppih h')
 const opCreate = bind('Op_create', 'pi p')

@@ -6,7 +6,6 @@ import { Scratch } from '../../datatype/scratch.ts'
 import {
   contiguousType,
   ELEMENT_TYPES,
-  freeType,
   GUARDED_COUNT,
   guardedType,
   itemsOf,
@@ -16,6 +15,7 @@ import {
 import { type Handle, MPI, type Pointer } from './libmpi.ts'
 import { GUARDED_BYTES, OVERRUNS } from './overrun.ts'
 import { needsShelf, noteShelved, type Shelf } from './shelf.ts'
+import { freeType } from './type-cache.ts'
 
 /** Where a receive with no room at all has a byte to be guarded by. */
 const NOWHERE = Region.allocate(1)
@@ -94,12 +94,13 @@ export class Wire {
   }
 
   /** As `open`, for a message of any size, or of `expected` bytes if a probe has told. */
-  openToReceive(data: Region, expected = 0): this {
+  openToReceive(data: Region, expected?: number): this {
     const { bytes } = data
     this.exposed = false
     if (data.layout !== undefined && this.#openInPlace(data, bytes) > 0) return this
     if (!OVERRUNS) return this.openElements(data, bytes)
-    this.exposed = bytes > GUARDED_BYTES && expected <= bytes
+    // A layout that we chose to pack stays as safe as it would have been in place.
+    this.exposed = bytes > GUARDED_BYTES && (expected === undefined ? data.plan === undefined : expected <= bytes)
     if (this.exposed) return this.openElements(data, bytes)
     this.locate(bytes === 0 ? NOWHERE : data)
     this.count = GUARDED_COUNT
@@ -110,6 +111,7 @@ export class Wire {
   /** Sets only the pointer, to the data end to end: where it lies, or else packed. */
   locate(data: Region): void {
     const shelf = this.#shelf
+    this.#packed = undefined
     if (data.array === undefined || data.offset !== 0) this.#locateAddress(data)
     else if (shelf === undefined || !needsShelf(data)) this.pointer = data.array
     else {

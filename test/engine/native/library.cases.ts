@@ -102,6 +102,8 @@ export const cases = {
     const length = 400_000
     const blocking = [0, 10, 5000, 200_000].map((room) => [room, (into) => world.recv(into, 0)])
     const posted = [0, 10, 100_000].map((room) => [room, (into) => world.irecv(into, 0).wait()])
+    const zipped = (into) => zip(into.subarray(0, 100_000), into.subarray(100_000))
+    posted.push([200_000, (into) => world.irecv(zipped(into), 0).wait()])
     for (const [room, receive] of [...blocking, ...posted]) {
       const memory = new Uint8Array(length).fill(1 - rank)
       if (rank === 0) world.send(memory, 1)
