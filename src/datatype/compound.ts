@@ -116,7 +116,12 @@ export class Zip extends Compound<View | Span> {
 
   /** @internal */
   slice(start: number, end: number): Zip {
-    return new Zip(this.parts.flatMap((part) => fieldsOf(part.slice(start, end))))
+    return new Zip(
+      flatten(
+        this.parts.map((part) => part.slice(start, end)),
+        Zip,
+      ),
+    )
   }
 
   /** @internal */
@@ -133,8 +138,14 @@ export class Zip extends Compound<View | Span> {
   }
 }
 
-function fieldsOf(part: Layout): readonly (View | Span)[] {
-  return part instanceof Zip ? part.parts : [part as View | Span]
+/** The layouts, with each one of a `Sort` replaced by its parts. `flatMap` takes half a microsecond for that. */
+function flatten<Part extends Layout>(layouts: Layout[], Sort: new (parts: Part[]) => Compound<Part>): Part[] {
+  const parts: Part[] = []
+  for (const layout of layouts) {
+    if (layout instanceof Sort) for (const part of layout.parts) parts.push(part)
+    else parts.push(layout as Part)
+  }
+  return parts
 }
 
 /** How many items there are up to the end of each of its pieces. */
@@ -153,13 +164,13 @@ export function span(...buffers: readonly (AnyTypedArray | Layout)[]): Span {
 
 /** @internal As `span`, within another call, and for more buffers than can be spread. */
 export function spanOf(buffers: readonly unknown[]): Span {
-  return new Span(buffers.map(layoutOf).flatMap((part) => (part instanceof Span ? part.parts : (part as View | Zip))))
+  return new Span(flatten(buffers.map(layoutOf), Span))
 }
 
 /** Buffers with equally many items as one array of tuples: item i is (a[i], b[i], …). Nothing is copied. */
 export function zip(...buffers: readonly (AnyTypedArray | Layout)[]): Zip {
   current.call = 'zip'
-  const parts = buffers.map(layoutOf).flatMap(fieldsOf)
+  const parts = flatten(buffers.map(layoutOf), Zip)
   if (parts.length === 0) throw callError('ERR_ARG', 'needs at least one buffer.')
   if (parts.some((part) => part instanceof Span && part.itemBytes < part.item.bytes)) {
     throw callError('ERR_TYPE', 'cannot count the items of a span whose parts differ in them. Give its parts one type.')

@@ -37,6 +37,7 @@ export function copyPlanned(to: Region, toOffset: number, from: Region, fromOffs
   recordInto(script)
   move(start(target, to, toOffset), start(source, from, fromOffset), bytes, 1)
   if (scripts !== undefined && !fits) scripts[slot] = script
+  if (own.layout !== undefined) own.layout.scripts ??= []
 }
 
 function start(cursor: Cursor, region: Region, offset: number): Cursor {

@@ -1,10 +1,10 @@
 import { callError } from '../errors.ts'
 import type { Kind, TypedArray } from './element.ts'
-import { overlapsItself } from './overlap.ts'
+import { overlapsItself, placesOverlap } from './overlap.ts'
 import { planOf } from './plan.ts'
 import type { Script } from './script.ts'
 import type { Sequence } from './sequence.ts'
-import type { Placed } from './shape.ts'
+import { type Placed, run } from './shape.ts'
 
 /** Any buffer that is not a plain typed array: a `view`, a `span` or a `zip`. It refers to its arrays' memory. */
 export abstract class Layout {
@@ -20,11 +20,14 @@ export abstract class Layout {
   readonly contiguous: TypedArray | undefined
   /** @internal Every array that it touches. */
   abstract readonly arrays: readonly TypedArray[]
-  /** @internal How its latest copies went. */
-  readonly scripts: (Script | undefined)[] = []
+  /** @internal How its latest copies went. Many are made for one call, so this starts only after the first. */
+  scripts: (Script | undefined)[] | undefined = undefined
   #writable: boolean
   #place: Placed | undefined = undefined
   #plan: Float64Array | undefined = undefined
+  /** The stretch of memory that it was last found not to touch. */
+  #clearStart = 0
+  #clearBytes = 0
 
   /** @internal */
   constructor(bytes: number, item: Sequence, itemBytes: number, contiguous: TypedArray | undefined) {
@@ -46,6 +49,15 @@ export abstract class Layout {
   plan(): Float64Array {
     this.#plan ??= this.createPlan()
     return this.#plan
+  }
+
+  /** @internal Whether it touches any of the `bytes` at `address`. */
+  touches(address: number, bytes: number): boolean {
+    if (address === this.#clearStart && bytes === this.#clearBytes) return false
+    if (placesOverlap(this.place, { offset: address, shape: run(bytes) })) return true
+    this.#clearStart = address
+    this.#clearBytes = bytes
+    return false
   }
 
   /** @internal Throws unless it can be received into. */

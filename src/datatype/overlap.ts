@@ -15,6 +15,7 @@ export function overlapsItself(shape: Shape): boolean {
 function searchItself(shape: Shape): boolean {
   if (shape.form === 'run') return false
   if (shape.form === 'repeat' ? overlapsItself(shape.child) : shape.children.some(overlapsItself)) return true
+  if (shape.form === 'list' && ascends(shape)) return false
   stepsLeft = FREE_STEPS + shape.runs
   const found =
     shape.form === 'repeat'
@@ -27,6 +28,10 @@ function searchItself(shape: Shape): boolean {
   if (stepsLeft >= 0) return found
   const { starts, ends } = sortedRuns(shape, 0)
   return starts.some((start, i) => i > 0 && start < ends[i - 1])
+}
+
+function ascends({ offsets, children }: List): boolean {
+  return children.every((child, i) => i === 0 || offsets[i] + child.low >= offsets[i - 1] + children[i - 1].high)
 }
 
 /** What sorting last showed, since an exchange in a loop asks the same question each time. */

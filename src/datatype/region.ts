@@ -206,7 +206,9 @@ export function copy(to: Region, toOffset: number, from: Region, fromOffset: num
 /** Whether two whole buffers touch a common byte. The call must be entitled to write the second. */
 export function overlap(read: Region, written: Region): boolean {
   if (read.bytes === 0 || written.bytes === 0) return false
-  if (read.plan !== undefined || written.plan !== undefined) return placesOverlap(placeOf(read), placeOf(written))
+  if (read.plan !== undefined && written.plan !== undefined) return placesOverlap(placeOf(read), placeOf(written))
+  if (read.plan !== undefined) return (read.layout as Layout).touches(written.address, written.bytes)
+  if (written.plan !== undefined) return (written.layout as Layout).touches(read.address, read.bytes)
   if (read.kind === written.kind && read.bytes <= SMALL_ARRAY_BYTES) {
     const shared = shareElements(read.kind, read.array as TypedArray, written.array as TypedArray)
     if (shared !== undefined) return shared

@@ -71,7 +71,15 @@ export class ThreadsLane implements Lane, Receipt {
     return inbox.watch(false)
   }
 
-  #match(kind: Kind, room: number, source: number, tag: number, patient: boolean, attached: number): number {
+  #match(
+    kind: Kind,
+    room: number,
+    source: number,
+    tag: number,
+    patient: boolean,
+    attached: number,
+    signature: number = kind,
+  ): number {
     const header = this.#next(source, patient)
     if (header <= NONE) return -1
     const { id, fingerprint, total } = this.#context
@@ -85,7 +93,7 @@ export class ThreadsLane implements Lane, Receipt {
       (sentTag === tag || tag === ANY_TAG) &&
       words[header + Header.CONTEXT] === id &&
       origin >> 16 === attached &&
-      words[header + Header.SIGNATURE] === kind &&
+      words[header + Header.SIGNATURE] === signature &&
       words[header + Header.FINGERPRINT] === fingerprint &&
       words[header + Header.TOTAL] === total &&
       count << shift === bytes
@@ -135,11 +143,19 @@ export class ThreadsLane implements Lane, Receipt {
     return true
   }
 
-  /** As a patient `take`, into any region whose elements are of one kind. */
+  /** As a patient `take`, into any region. Mixed elements match only a message that fills it. */
   takeInto(data: Region, source: number, tag: number): boolean {
     const { attachment } = this.#context
     const attached = attachment === undefined ? 0 : attachment.length << 2
-    const at = this.#match(data.kind, data.bytes / (1 << data.shift), source, tag, true, attached)
+    const at = this.#match(
+      data.kind,
+      data.bytes / (1 << data.shift),
+      source,
+      tag,
+      true,
+      attached,
+      data.signature(data.bytes),
+    )
     if (at < 0) return false
     if (data.plan !== undefined) this.#prefetch(at)
     if (attachment !== undefined) readAttachment(attachment, at - attached)

@@ -13,7 +13,7 @@ import { stagingLimit } from './settings.ts'
 
 const STAGING_LIMIT = jobSettings.get(stagingLimit)
 /** Longer runs fill the cache lines that they touch, and enough in a row for the processor to fetch ahead. */
-const FINE_RUN_BYTES = 512
+const FINE_RUN_BYTES = 1024
 const CHUNKS_WANTED = 8
 const MIN_CHUNK_BYTES = 4096
 const SPINS_BEFORE_YIELD = 2000
