@@ -194,7 +194,9 @@ export class SynchronizedWindow<A extends TypedArray> {
 }
 
 function isShared(options: { readonly shared?: unknown }): boolean {
-  checkOptions(options, LOCK_OPTIONS)
+  if (typeof options !== 'object' || options === null) checkOptions(options, LOCK_OPTIONS)
+  // A lock takes little longer than that general check.
+  for (const name in options) if (name !== 'shared') checkOptions(options, LOCK_OPTIONS)
   const { shared = false } = options
   if (typeof shared === 'boolean') return shared
   throw callError('ERR_ARG', `needs true or false for shared, but got ${describeValue(shared)}.`)

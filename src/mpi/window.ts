@@ -1,16 +1,17 @@
 import { ELEMENTS, kindOf, lengthOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
-import type { Context, Engine, Operation } from '../engine/engine.ts'
+import type { Context, Operation } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import type { Access, Window } from '../engine/window.ts'
-import { callError, current, describeValue } from '../errors.ts'
+import { callError, describeValue } from '../errors.ts'
 import { NO_OP, type Op } from '../op/op.ts'
 import { accumulatorFor } from '../op/reducer.ts'
 import type { MpiBuffer } from './buffers.ts'
 import { checkApart, checkRank, isIndex } from './checks.ts'
-import { MpiRequest, type Work } from './request.ts'
+import type { MpiRequest } from './request.ts'
 import { type Scalars, scalarsOf } from './scalars.ts'
 import { CheckedAccess, type Effect, type TargetLayout } from './window-access.ts'
+import { Held } from './window-request.ts'
 import { SynchronizedWindow } from './window-sync.ts'
 
 /** A typed array's constructor, such as `Float64Array`. */
@@ -87,22 +88,22 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   /** A `put` under a lock, whose request completes once `buffer` may be used again. */
   rput(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
     this.enter('rput')
-    const data = new Region().bind(buffer)
-    return this.#request(this.#move('write', true, data, target, offset, layout), [data])
+    const held = Held.of(this.context.engine, buffer, false)
+    return held.follow(this.#move('write', true, held.regions[0], target, offset, layout))
   }
 
   /** A `get` under a lock, whose request completes once `buffer` is filled. */
   rget(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
     this.enter('rget')
-    const data = new Region().bindWritable(buffer)
-    return this.#request(this.#move('read', true, data, target, offset, layout), [data])
+    const held = Held.of(this.context.engine, buffer, true)
+    return held.follow(this.#move('read', true, held.regions[0], target, offset, layout))
   }
 
   /** An `accumulate` under a lock, whose request completes once `buffer` may be used again. */
   raccumulate(buffer: MpiBuffer, target: number, offset: number, op: Op, layout?: TargetLayout): MpiRequest<void> {
     this.enter('raccumulate')
-    const data = new Region().bind(buffer)
-    return this.#request(this.#combine(true, data, undefined, target, offset, op, layout), [data])
+    const held = Held.of(this.context.engine, buffer, false)
+    return held.follow(this.#combine(true, held.regions[0], undefined, target, offset, op, layout))
   }
 
   /** A `getAccumulate` under a lock, whose request completes once `result` is filled. */
@@ -115,9 +116,10 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     layout?: TargetLayout,
   ): MpiRequest<void> {
     this.enter('rgetAccumulate')
-    const regions = [new Region(), new Region()]
-    bindBoth(regions[0], buffer, regions[1], result, op)
-    return this.#request(this.#combine(true, regions[0], regions[1], target, offset, op, layout), regions)
+    const [data, old] = [new Region(), new Region()]
+    bindBoth(data, buffer, old, result, op)
+    const held = new Held(this.context.engine, [data, old])
+    return held.follow(this.#combine(true, data, old, target, offset, op, layout))
   }
 
   /** Combines `value` into one element atomically, and gives the element's old value. */
@@ -180,7 +182,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): Operation {
-    if (requested || this.#holdsBuffers) result?.checkHoldable()
+    if (this.#holdsBuffers && !requested) result?.checkHoldable()
     const reducer = accumulatorFor(op, data)
     if (!this.reaches(target)) return COMPLETED
     const where = this.#access(requested, data, 'combine', target, offset, layout)
@@ -195,7 +197,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     offset: number,
     layout?: TargetLayout,
   ): Access {
-    if (requested || this.#holdsBuffers) data.checkHoldable()
+    if (this.#holdsBuffers && !requested) data.checkHoldable()
     access.target = target
     access.requested = requested
     access.bind(data, effect, this.memory.parts[target], offset, layout)
@@ -209,27 +211,6 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     checkRank(target, this.size)
     return scalarsOf(this.memory.parts[target]?.kind ?? kindOf(this.array))
   }
-
-  #request(operation: Operation, regions: readonly Region[]): MpiRequest<void> {
-    return new MpiRequest(new Issued(this.context.engine, regions, operation), false)
-  }
-}
-
-/** An access that has begun. */
-class Issued implements Work<void> {
-  readonly call: string = current.call
-
-  constructor(
-    readonly engine: Engine,
-    readonly regions: readonly Region[],
-    private readonly operation: Operation,
-  ) {}
-
-  begin(): Operation {
-    return this.operation
-  }
-
-  result(): void {}
 }
 
 /** The two buffers of `getAccumulate`. */
