@@ -10,7 +10,8 @@ import { isMemorable, Recent } from './recent.ts'
 /** A collective call that has passed its checks, on its buffers. */
 export interface Bound {
   prepared: Prepared
-  readonly regions: readonly [send: Region, recv: Region]
+  readonly send: Region
+  readonly recv: Region
 }
 
 function sameItems(given: ArrayLike<unknown> | undefined, known: readonly unknown[] | undefined): boolean {
@@ -19,11 +20,18 @@ function sameItems(given: ArrayLike<unknown> | undefined, known: readonly unknow
   return true
 }
 
+enum Form {
+  FIXED,
+  BLOCKS,
+  LIST,
+  UNUSED,
+}
+
 /** One of a call's first two arguments as it was: a program may change its lists between calls. */
 class Snapshot {
   /** The argument itself, or the buffer of its blocks. A buffer that this rank does not use is not held. */
   readonly #value: unknown
-  readonly #form: 'fixed' | 'blocks' | 'list' | 'unused'
+  readonly #form: Form
   readonly #items: unknown[] | undefined
   readonly #displacements: unknown[] | undefined
 
@@ -32,19 +40,19 @@ class Snapshot {
     const cut = !unused && argument instanceof Blocks ? argument : undefined
     const list = !unused && Array.isArray(argument) ? argument : undefined
     const items = cut?.counts ?? list
-    this.#form = unused ? 'unused' : cut ? 'blocks' : list ? 'list' : 'fixed'
-    this.#value = this.#form === 'fixed' ? argument : cut?.buffer
+    this.#form = unused ? Form.UNUSED : cut ? Form.BLOCKS : list ? Form.LIST : Form.FIXED
+    this.#value = this.#form === Form.FIXED ? argument : cut?.buffer
     this.#items = items && Array.from(items)
     this.#displacements = cut?.displacements && Array.from(cut.displacements)
   }
 
   is(argument: unknown): boolean {
-    return this.#form === 'fixed' ? argument === this.#value : this.#resembles(argument)
+    return this.#form === Form.FIXED ? argument === this.#value : this.#resembles(argument)
   }
 
   #resembles(argument: unknown): boolean {
-    if (this.#form === 'unused') return typeof argument === 'object'
-    if (this.#form === 'list') return Array.isArray(argument) && sameItems(argument, this.#items)
+    if (this.#form === Form.UNUSED) return typeof argument === 'object'
+    if (this.#form === Form.LIST) return Array.isArray(argument) && sameItems(argument, this.#items)
     return (
       argument instanceof Blocks &&
       argument.buffer === this.#value &&
@@ -75,7 +83,7 @@ export class Binder {
   constructor(context: Context, collectives: Collectives, blocking: boolean) {
     this.#collectives = collectives
     this.#invocation = newInvocation(context, blocking)
-    this.#passing = { prepared: undefined as never, regions: [this.#invocation.send, this.#invocation.recv] }
+    this.#passing = { prepared: undefined as never, send: this.#invocation.send, recv: this.#invocation.recv }
   }
 
   /** For a blocking call, what it gives lasts until `release`. */
@@ -85,17 +93,16 @@ export class Binder {
     for (let i = 0; i < calls.length; i++) {
       const repeat = calls[i]
       if (repeat.collective !== collective || repeat.third !== third || repeat.fourth !== fourth) continue
-      const { regions } = repeat.bound
-      if (repeat.first.is(first) && repeat.second.is(second) && regions[0].intact && regions[1].intact)
-        return repeat.bound
+      const { bound } = repeat
+      if (repeat.first.is(first) && repeat.second.is(second) && bound.send.intact && bound.recv.intact) return bound
     }
     return this.#check(collective, first, second, third, fourth)
   }
 
   release(bound: Bound): void {
     if (bound !== this.#passing) return
-    bound.regions[0].release()
-    bound.regions[1].release()
+    bound.send.release()
+    bound.recv.release()
   }
 
   #forget(): void {
@@ -107,7 +114,7 @@ export class Binder {
     const invocation = this.#invocation
     const { send, recv, blocking } = invocation
     ;(invocation[collective] as (...args: unknown[]) => void)(first, second, third, fourth)
-    if (!blocking) for (const region of this.#passing.regions) region.checkHoldable()
+    if (!blocking) for (const region of [send, recv]) region.checkHoldable()
     const prepared = this.#collectives.prepare(invocation)
     // In place of a missing buffer, an invocation may have put working memory, which two calls cannot share.
     const noting = this.#recent.missed() && isMemorable(send) && isMemorable(recv) && (second !== null || !recv.bytes)
@@ -115,7 +122,7 @@ export class Binder {
       this.#passing.prepared = prepared
       return this.#passing
     }
-    const bound: Bound = { prepared, regions: [copyOf(send), copyOf(recv)] }
+    const bound: Bound = { prepared, send: copyOf(send), recv: copyOf(recv) }
     if (noting) {
       // The one buffer of a broadcast is its receive buffer.
       const [a, b] = [new Snapshot(first, collective === 'bcast' ? recv : send), new Snapshot(second, recv)]

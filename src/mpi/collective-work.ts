@@ -14,12 +14,12 @@ export class CollectiveWork implements Work<void> {
   readonly #prepared: Prepared
   readonly #restart: (() => Operation) | undefined
 
-  constructor(engine: Engine, collectives: Collectives, { prepared, regions }: Bound, persistent: boolean) {
+  constructor(engine: Engine, collectives: Collectives, { prepared, send, recv }: Bound, persistent: boolean) {
     this.engine = engine
-    this.regions = regions
+    this.regions = [send, recv]
     this.#collectives = collectives
     this.#prepared = prepared
-    this.#restart = persistent ? collectives.persist(prepared, regions[0], regions[1]) : undefined
+    this.#restart = persistent ? collectives.persist(prepared, send, recv) : undefined
   }
 
   begin(): Operation {

@@ -146,7 +146,7 @@ export class BlockingCollectives extends PointToPoint {
   runCollective(collective: Collective, a: unknown, b: unknown, c: unknown, d: unknown): void {
     this.#blocking ??= new Binder(this.context, this.collectives, true)
     const bound = this.#blocking.bind(collective, a, b, c, d)
-    this.collectives.run(bound.prepared, bound.regions[0], bound.regions[1])
+    this.collectives.run(bound.prepared, bound.send, bound.recv)
     this.#blocking.release(bound)
   }
 

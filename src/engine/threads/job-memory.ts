@@ -4,7 +4,7 @@
 
 export const MAX_RANKS = 1024
 export const LINE_BYTES = 64
-/** Words that different ranks write lie this far apart, since processors fetch lines in pairs. */
+/** Words that different ranks write lie this far apart, since processors fetch lines in pairs. Records are multiples. */
 const PAD_BYTES = 128
 
 /** The job, at word 0. */
