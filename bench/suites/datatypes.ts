@@ -35,42 +35,38 @@ function strided(array: Float64Array, count: number, length: number, stride: num
   }
 }
 
-// As in ../works/touch.ts, these two are unrolled so that they cost about the same in both languages.
-function writeLines({ array, lines }: Side, value: number): void {
-  const end = lines.length
-  let i = 0
-  for (; i + 3 < end; i += 4) {
-    array[lines[i]] = value
-    array[lines[i + 1]] = value
-    array[lines[i + 2]] = value
-    array[lines[i + 3]] = value
-  }
-  for (; i < end; i++) array[lines[i]] = value
-}
+let loopsMade = 0
 
-function sumLines({ array, lines }: Side): number {
-  const end = lines.length
-  let i = 0
-  let sum = 0
-  for (; i + 3 < end; i += 4)
-    sum = sum + array[lines[i]] + array[lines[i + 1]] + array[lines[i + 2]] + array[lines[i + 3]]
-  for (; i < end; i++) sum += array[lines[i]]
-  return sum
+/**
+ * A loop that does `action` to one `element` of each of a side's lines, and gives its `sum`. It is unrolled, and compiled
+ * with its arrays as constants, to cost what the C peer's loop does: a plain one takes 1.4 times as long.
+ */
+function overLines({ array, lines }: Side, action: string): (value: number) => number {
+  const at = (k: number): string => action.replace('element', `array[lines[(i + ${k}) | 0]]`)
+  const source = `return (value) => { // ${loopsMade++}
+    const array = a, lines = l
+    let i = 0, sum = 0
+    for (; i < ${lines.length - 7}; i = (i + 8) | 0) { ${[0, 1, 2, 3, 4, 5, 6, 7].map(at).join('; ')} }
+    for (; i < ${lines.length}; i++) ${at(0)}
+    return sum
+  }`
+  return new Function('a', 'l', source)(array, lines)
 }
 
 function exchange(doubles: number, variant: string, sent: Side, received: Side): ReturnType<Work> {
   const { rank } = world
   const byHand = variant === 'by-hand'
   const [outgoing, incoming, sink] = [doubles, doubles, 1].map((length) => new Float64Array(length))
+  const [write, read] = [overLines(sent, 'element = value'), overLines(received, 'sum += element')]
   const receive = (): void => {
     world.recv(byHand ? incoming : received.buffer, rank ^ 1)
     if (byHand) received.unpack(incoming)
-    sink[0] = sumLines(received)
+    sink[0] = read(0)
   }
   return {
     step(iteration) {
       if (rank & 1) receive()
-      writeLines(sent, iteration + rank)
+      write(iteration + rank)
       if (byHand) sent.pack(outgoing)
       world.send(byHand ? outgoing : sent.buffer, rank ^ 1)
       if (!(rank & 1)) receive()

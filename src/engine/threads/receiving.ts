@@ -4,7 +4,7 @@ import type { MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
 import { ANY_SOURCE, ANY_TAG, type Need, type Operation, type Reader } from '../engine.ts'
 import { transferredAway } from '../faults.ts'
-import { copyChunks, RELEASED, SHARED, setState, stateOf } from './cells.ts'
+import { copyChunks, RELEASED, SHARED, setState, sourceOf, stateOf } from './cells.ts'
 import type { ThreadsContext } from './context.ts'
 import { disagreement } from './disagreement.ts'
 import { type Inbox, inboxes, visitRung } from './inbox.ts'
@@ -115,7 +115,7 @@ export class Receive implements Operation, Entry<Receive> {
     if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
     if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
 
-    const long = cell !== NONE && data !== undefined && isWorthSharing(data, bytes) && this.error === undefined
+    const long = cell !== NONE && data !== undefined && isWorthSharing(data, bytes, cell) && this.error === undefined
     if (claimed || (long && !isStaged(cell) && !isFine(data))) {
       this.#share(message, claimed)
       return this
@@ -183,8 +183,8 @@ export class Receive implements Operation, Entry<Receive> {
 export const blockingReceive: Receive = new Receive()
 
 /** A second core helps once the data is beyond the cache, as data with gaps in it is much sooner. */
-function isWorthSharing(data: Region, bytes: number): boolean {
-  return bytes >= (data.plan === undefined ? SHARE_LIMIT : SHARE_LIMIT / 8)
+function isWorthSharing(data: Region, bytes: number, cell: number): boolean {
+  return bytes >= SHARE_LIMIT || (bytes >= SHARE_LIMIT / 8 && (data.plan ?? sourceOf(cell, bytes).plan) !== undefined)
 }
 
 /** The common case, in few enough steps to be inlined. */

@@ -16,7 +16,7 @@ export const shareLimit: Setting<number> = declareSetting('threads_share_limit',
 
 export const stagingLimit: Setting<number> = declareSetting('threads_staging_limit', {
   type: 'integer',
-  default: 128 * 1024,
+  default: 256 * 1024,
   min: 0,
   max: 2 ** 30,
   help: 'The longest message of finely strided data that its sender packs, rather than letting the receiver read it',
