@@ -42,8 +42,6 @@ const MOST_TIMED = 4
 /** The share of the default's time that a pick must stay under, so that noise does not pass for a gain. */
 const CLEAR_GAIN = 0.96
 const GLANCE: Effort = { batchSeconds: 2e-4, rounds: 3 }
-/** For calls that outlast a batch, which small disturbances hardly change. */
-const SLOW_GLANCE: Effort = { ...GLANCE, rounds: 2 }
 const CLOSER_LOOK: Effort = { batchSeconds: 5e-4, rounds: 4 }
 
 const LARGEST_BUFFER = 4 << 20
@@ -78,7 +76,7 @@ function closeCalls(ranked: readonly Priced[], ranks: number): Priced[] {
 async function runHeat(arena: Arena, trial: Omit<Trial, 'picks' | 'effort'>, field: readonly Priced[]): Promise<Heat> {
   const time = (candidates: readonly Priced[], effort: Effort) =>
     arena.time({ ...trial, effort, picks: [BY_DEFAULT, ...candidates.map(({ pick }) => pick)] })
-  const [usual, ...glance] = await time(field, field[0]?.seconds > CLOSER_LOOK.batchSeconds ? SLOW_GLANCE : GLANCE)
+  const [usual, ...glance] = await time(field, GLANCE)
   // Each round's time over the default's: at a glance, and in later looks.
   const runners = field.map((candidate, index) => ({
     ...candidate,
