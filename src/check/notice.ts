@@ -21,7 +21,7 @@ export const Word = {
 
 const BYTES = 2 ** 20
 /** The empty text, which also stands for those that there is no room for. */
-export const NO_TEXT: number = 4 * Word.COUNT
+const NO_TEXT = 4 * Word.COUNT
 
 export function createNotice(): Notice {
   return new SharedArrayBuffer(BYTES)
