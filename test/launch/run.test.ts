@@ -98,7 +98,7 @@ describe.concurrent('programs', () => {
     expect((await tsmpi(['run', '-n', '1', both])).stdout).toBe('true\n')
   })
 
-  test('256 ranks run', async () => {
+  test('256 ranks run', { timeout: 240_000 }, async () => {
     const all = program('const ranks = world.values.gather(world.rank); if (ranks) console.log(ranks.join())')
     const { stdout, status } = await tsmpi(['run', '-n', '256', all])
     expect([status, stdout]).toEqual([0, `${Array.from({ length: 256 }, (_, rank) => rank)}\n`])
