@@ -52,8 +52,9 @@ const ruled: Cell = {
   work: 'allreduce',
   size: 8,
   label: RULED,
-  product: tsmpi({ variant: 'rules' }),
-  peers: [tsmpi({ name: 'no rules file', variant: '0' })],
+  // Jobs of their own, so that neither is configured afresh for each round.
+  product: tsmpi({ variant: 'rules', env: { JOB: 'ruled' } }),
+  peers: [tsmpi({ name: 'no rules file', variant: '0', env: { JOB: 'plain' } })],
 }
 
 const asFast = ({ work, label }: (typeof algorithms)[number]): Target => ({

@@ -91,10 +91,14 @@ export class ValueCollective {
   scan(value: unknown, combine: Combine, exclusive: boolean): unknown {
     const first = this.#rank === 0
     const last = this.#rank === this.#size - 1
+    if (first) {
+      const pass = (encoded: Encoded): Operation[] => (last ? [] : [this.#start(encoded, 1)])
+      return this.#whileSending(value, pass, exclusive ? () => undefined : decodeCopy)
+    }
+    if (exclusive && last) return this.#receive(this.#rank - 1)
     const own = clone(value)
-    const before = first ? undefined : this.#receive(this.#rank - 1)
-    if (exclusive && last) return before
-    const through = first ? own : combine(exclusive ? clone(before) : before, own)
+    const before = this.#receive(this.#rank - 1)
+    const through = combine(exclusive ? clone(before) : before, own)
     if (!last) this.#send(through, this.#rank + 1)
     return exclusive ? before : through
   }
