@@ -53,8 +53,15 @@ function move(to: Cursor, from: Cursor, bytes: number, lanes: number): void {
     from.position += bytes
     return
   }
-  const repeats = lanes === 1 && bytes >= 2 * Math.max(to.itemBytes, from.itemBytes)
-  descend(to, from, repeats ? bytes - movePeriods(to, from, bytes) : bytes, lanes)
+  const { position, itemBytes } = to.itemBytes >= from.itemBytes ? to : from
+  let left = bytes
+  if (lanes === 1 && bytes >= 2 * itemBytes) {
+    // A period that started within a run would cut every run in two.
+    const head = Math.ceil(position / itemBytes) * itemBytes - position
+    if (head > 0) descend(to, from, head, 1)
+    left -= head + movePeriods(to, from, left - head)
+  }
+  if (left > 0) descend(to, from, left, lanes)
 }
 
 /** Returns the bytes that it copied. */
