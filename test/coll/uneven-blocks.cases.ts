@@ -3,7 +3,43 @@ import { blocks, FLOAT64, IN_PLACE, SUM, view, world } from 'tsmpi'
 
 export const ranks = [3]
 
+const FORMS = [
+  (name, ...args) => world[name](...args),
+  (name, ...args) => world[`i${name}`](...args).wait(),
+  (name, ...args) => {
+    const request = world[`${name}Init`](...args)
+    request.start()
+    request.wait()
+  },
+]
+
 export const cases = {
+  'a rank with no data at all takes part like the others'() {
+    const { rank } = world
+    for (const call of FORMS) {
+      for (const empty of [0, 1, 2]) {
+        const counts = [0, 1, 2].map((peer) => (rank === empty || peer === empty ? 0 : 2))
+        const expected = counts.flatMap((count, peer) => Array(count).fill(peer))
+        const mine = () => new Int32Array(expected.length).fill(rank)
+        const pieces = (array) =>
+          counts.map((count, peer) => array.subarray(peer > empty ? 2 * peer - 2 : 2 * peer).subarray(0, count))
+        for (const [name, cut] of [
+          ['alltoallv', (array) => blocks(array, counts)],
+          ['alltoallw', pieces],
+        ]) {
+          for (const inPlace of [true, false]) {
+            const data = mine()
+            call(name, inPlace ? IN_PLACE : cut(mine()), cut(data))
+            assert.deepEqual([...data], expected)
+            const total = Int32Array.of(1)
+            call('allreduce', IN_PLACE, total, SUM)
+            assert.equal(total[0], 3)
+          }
+        }
+      }
+    }
+  },
+
   'reduceScatter in place moves a block that holds a NaN over its own start'() {
     for (const length of [16, 5000]) {
       for (const stride of [1, 2]) {

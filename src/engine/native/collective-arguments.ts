@@ -1,6 +1,6 @@
 import { copy, Region } from '../../datatype/region.ts'
 import { PROC_NULL, ROOT } from '../engine.ts'
-import type { LibraryCall } from '../library.ts'
+import type { LibraryCall, Partition } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
 import { contiguousType, MAX_COUNT } from './datatypes.ts'
@@ -19,6 +19,10 @@ function kindsOf(send: Region, recv: Region): number {
 
 function isAtHand(data: Region): boolean {
   return data.bytes === 0 || (data.array !== undefined && data.offset === 0 && !needsShelf(data))
+}
+
+function oneByteFor({ rank, members }: NativeContext): Partition {
+  return { sizes: members.map((_, each) => Number(each === rank)), offsets: members.map(() => 0) }
 }
 
 /** One call in the library's terms, from `open` to `close`. */
@@ -48,8 +52,8 @@ export class Arguments {
   /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
   readonly #sendsInUnits: boolean
   /**
-   * An item to pass in place of no data, as the root's own group has in a call between two. Open MPI skips a nonblocking
-   * call that has none, and the rank's later calls then no longer match the others'.
+   * An item to pass in place of no data, as the root's own group has in a call between two, or as a rank's own block in
+   * an `alltoallv` or `w` in place. Open MPI skips a nonblocking call that has none, while the other ranks make theirs.
    */
   readonly #filler: Region | undefined = undefined
   /** The kinds of the plain arrays that the counts and datatypes were last worked out for. */
@@ -66,7 +70,14 @@ export class Arguments {
     this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
     this.sends = new Counts(call.sendBlocks, collective)
-    this.recvs = new Counts(call.recvBlocks, collective, inPlace && IS_MPICH_4_0)
+    const skipped =
+      library.flavour === 'openmpi' &&
+      /^alltoall[vw]/.test(collective) &&
+      inPlace &&
+      !call.blocking &&
+      call.recvBytes === 0
+    const recvBlocks = skipped ? oneByteFor(context) : call.recvBlocks
+    this.recvs = new Counts(recvBlocks, collective, skipped || (inPlace && IS_MPICH_4_0))
     this.recvs.order = receiveOrder(call, context.topology?.grid)
     this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
     // Two groups may send each other blocks of different sizes.
@@ -87,7 +98,10 @@ export class Arguments {
       this.count = bytes / this.reduction.bytes
       this.sends.countIn(this.reduction.bytes)
     }
-    if (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce')) {
+    if (
+      skipped ||
+      (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce'))
+    ) {
       this.#filler = Region.allocate(2 * (this.reduction?.bytes ?? 1))
       this.count = 1
     }
@@ -113,7 +127,7 @@ export class Arguments {
     if (send.bytes === 0) this.send.pointer = this.noInput
     if (recv.bytes === 0) this.recv.pointer = this.noOutput
     if (this.#filler !== undefined) {
-      this.send.pointer = this.#filler.address + this.#filler.bytes / 2
+      if (this.noInput !== IN_PLACE) this.send.pointer = this.#filler.address + this.#filler.bytes / 2
       Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
     }
     return this
