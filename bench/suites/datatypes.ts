@@ -45,7 +45,7 @@ function overLines({ array, lines }: Side, action: string): (value: number) => n
   const at = (k: number): string => action.replace('element', `array[lines[(i + ${k}) | 0]]`)
   const source = `return (value) => { // ${loopsMade++}
     const array = a, lines = l
-    let i = 0, sum = 0
+    let i = 0, sum = -0 // From 0, Node 26 allocates each partial sum.
     for (; i < ${lines.length - 7}; i = (i + 8) | 0) { ${[0, 1, 2, 3, 4, 5, 6, 7].map(at).join('; ')} }
     for (; i < ${lines.length}; i++) ${at(0)}
     return sum

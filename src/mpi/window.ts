@@ -182,7 +182,7 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): Operation {
-    if (this.#holdsBuffers && !requested) result?.checkHoldable()
+    if (!requested) result?.checkHoldable()
     const reducer = accumulatorFor(op, data)
     if (!this.reaches(target)) return COMPLETED
     const where = this.#access(requested, data, 'combine', target, offset, layout)

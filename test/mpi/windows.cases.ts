@@ -374,6 +374,7 @@ export const cases = {
         ['ERR_BUFFER', () => window.put(two, next, 0, apart(0))],
         ['ERR_BUFFER', () => window.rput(resizable, next)],
         ['ERR_BUFFER', () => window.rgetAccumulate(null, resizable, next, 0, NO_OP)],
+        ['ERR_BUFFER', () => window.getAccumulate(null, resizable, next, 0, NO_OP)],
         ['ERR_ARG', () => window.lock(next, { share: true })],
         ['ERR_ARG', () => window.lock(next, true)],
         [
