@@ -11,8 +11,8 @@ const MAX_BUFFER_BYTES = 64 * 1024
 const MAX_ARRAYS = 16
 
 function isSmallAndFixed(array: TypedArray): boolean {
-  const { byteLength, resizable } = bufferOf(array)
-  return byteLength <= MAX_BUFFER_BYTES && !resizable
+  const buffer: Partial<Pick<SharedArrayBuffer, 'growable'>> & ArrayBuffer = bufferOf(array)
+  return buffer.byteLength <= MAX_BUFFER_BYTES && !buffer.resizable && !buffer.growable
 }
 
 /** Whether it would hold little memory, and its size can change only by being transferred away. */

@@ -79,6 +79,16 @@ export const cases = {
     assert.deepEqual([...growing], [size, size])
   },
 
+  'an array that grows with its shared buffer is used whole'() {
+    for (const call of FORMS) {
+      const growing = new Float64Array(new SharedArrayBuffer(8, { maxByteLength: 16 }))
+      for (let round = 0; round < ROUNDS; round++) call('allreduce', IN_PLACE, growing, SUM)
+      growing.buffer.grow(16)
+      call('allreduce', IN_PLACE, growing.fill(1), SUM)
+      assert.deepEqual([...growing], [size, size])
+    }
+  },
+
   'many requests on one send buffer are in flight at once'() {
     const mine = Float64Array.of(rank + 1)
     const results = Array.from({ length: ROUNDS }, () => new Float64Array(1))
