@@ -29,6 +29,8 @@ const pursued: Goal[] = []
 let sweepAt = MIN_SWEEP
 
 export function pursue(goal: Goal): void {
+  // What it needs may be here already, and then no peer would wake this rank for it.
+  if (watcherState === 'parked') wake(me)
   if (pursued.push(goal) < sweepAt) return
   advancePursued()
   sweepAt = Math.max(MIN_SWEEP, 2 * pursued.length)
