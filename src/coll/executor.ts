@@ -3,6 +3,7 @@
 import { Region } from '../datatype/region.ts'
 import { Scratch } from '../datatype/scratch.ts'
 import type { Context, Need, Operation } from '../engine/engine.ts'
+import { transferredAway } from '../engine/faults.ts'
 import { COMPLETED, Completed } from '../engine/operation.ts'
 import { MpiError } from '../errors.ts'
 import type { Call } from './call.ts'
@@ -82,6 +83,10 @@ class Execution extends Completed {
   #advance(patient: boolean): boolean {
     const program = this.#program
     const { steps } = program
+    if (this.#next === steps.length) return true
+    if (this.#pending.length > 0 && !this.#settle()) return false
+    // The program has run since the last step, and regions keep their addresses.
+    if (!this.#send.intact || !this.#recv.intact) throw transferredAway()
     for (let next = this.#next; next < steps.length; next++) {
       if (program.hasLane && this.#pending.length === 0) {
         next = takeShortcut(program, this.#send, this.#recv, this.#scratch, this.tag, next, patient)
@@ -149,7 +154,13 @@ export class ScheduleRunner implements Runner {
   }
 
   start(send: Region, recv: Region, tag: number): Operation {
-    const execution = this.#begin(send, recv, tag, false)
+    let execution: Execution | undefined
+    try {
+      execution = this.#begin(send, recv, tag, false)
+    } catch (error) {
+      // A program's operation threw. Whether it runs now or later is a race, so it is always the wait that throws.
+      return Object.assign(new Completed(), { error })
+    }
     if (execution === undefined) return COMPLETED
     if (execution.awaitsLane() || !execution.poll()) this.#program.channel.engine.pursue(execution)
     return execution

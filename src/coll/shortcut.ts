@@ -4,9 +4,9 @@ import { copy, type Region } from '../datatype/region.ts'
 import type { Lane } from '../engine/engine.ts'
 import { COPY, type Instruction, type Program, REDUCE, SCRATCH, SEND, SEND_AREA, WAIT } from './instructions.ts'
 
-/** Whether every message of the program lies in whole elements of this region's own array. */
-function suitsLane(region: Region, { offsetBits }: Program): boolean {
-  return region.array !== undefined && region.offset === 0 && (offsetBits & ((1 << region.shift) - 1)) === 0
+/** The array that starts with the region's data, unless its elements are mixed: the lane would call those raw bytes. */
+export function laneArrayOf({ array, layout, offset }: Region): TypedArray | undefined {
+  return offset === 0 && (layout === undefined || layout.item.uniform) ? array : undefined
 }
 
 /**
@@ -34,18 +34,22 @@ export function takeShortcut(
       continue
     }
     const area = areaOf(step.toArea, send, recv, scratch)
-    if (!suitsLane(area, program)) break
+    const array = laneArrayOf(area)
     const { kind, shift } = area
+    if (array === undefined || (program.offsetBits & ((1 << shift) - 1)) !== 0) break
     const count = step.bytes >> shift
     if (action === SEND) {
-      if (!lane.put(area.array as TypedArray, kind, step.toOffset >> shift, count, step.peer, tag)) break
+      if (!lane.put(array, kind, step.toOffset >> shift, count, step.peer, tag)) break
     } else if (step.feeds === undefined) {
-      if (!lane.take(area.array as TypedArray, kind, step.toOffset >> shift, count, step.peer, tag, patient)) break
+      if (!lane.take(array, kind, step.toOffset >> shift, count, step.peer, tag, patient)) break
     } else {
       const at = lane.peek(kind, count, step.peer, tag, patient)
       if (at < 0) break
-      reduceFrom(lane.memory[kind], at, program, step, send, recv, scratch)
-      lane.drop()
+      try {
+        reduceFrom(lane.memory[kind], at, program, step, send, recv, scratch)
+      } finally {
+        lane.drop()
+      }
       next += 2
     }
   }

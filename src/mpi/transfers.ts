@@ -1,4 +1,5 @@
 // The work of point-to-point requests, and what they give.
+import { laneArrayOf } from '../coll/shortcut.ts'
 import { Region } from '../datatype/region.ts'
 import {
   ANY_TAG,
@@ -62,9 +63,9 @@ export class Transfer<T> implements Work<T> {
     const data = this.regions[0]
     if (peer === PROC_NULL) return COMPLETED
     if (mode === 'recv') return context.irecv(data, peer, tag)
-    const { array, kind, bytes, shift } = data
-    if (mode === 'send' && array !== undefined && context.lane?.put(array, kind, 0, bytes / (1 << shift), peer, tag))
-      return COMPLETED
+    const { kind, bytes, shift } = data
+    const array = mode === 'send' ? laneArrayOf(data) : undefined
+    if (array !== undefined && context.lane?.put(array, kind, 0, bytes / (1 << shift), peer, tag)) return COMPLETED
     return context.isend(data, peer, tag, mode === 'ssend')
   }
 

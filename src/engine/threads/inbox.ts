@@ -70,25 +70,41 @@ function nextRung(first: number): number {
   return -1
 }
 
+/** Every search of all rings starts at this rank's, so that a receive from anyone meets what a probe has just found. */
+let turn = 0
+
+/** After a message from anyone has been taken, so that no sender starves. */
+export function passTurn(): void {
+  turn = turn + 1 < layout.size ? turn + 1 : 0
+}
+
 /** Visits each ring whose bell is set, and says whether any visit gave true. */
 export function visitRung(visit: (inbox: Inbox) => boolean): boolean {
   if (--pollsUntilReset <= 0) resetBells()
+  const any = visitBetween(turn, layout.size, visit)
+  return (turn > 0 && visitBetween(0, turn, visit)) || any
+}
+
+function visitBetween(first: number, end: number, visit: (inbox: Inbox) => boolean): boolean {
   let any = false
-  for (let from = nextRung(0); from >= 0; from = nextRung(from + 1)) {
+  for (let from = nextRung(first); from >= 0 && from < end; from = nextRung(from + 1)) {
     if (visit(inboxes[from])) any = true
     else pollsUntilReset--
   }
   return any
 }
 
-/** A ring whose bell is set and that holds a message. The search goes round from rank `first`, so that none starves. */
-export function watchAll(first: number, patient: boolean): Inbox | undefined {
+/** A ring whose bell is set and that holds a message. It is found again until `passTurn`. */
+export function watchAll(patient: boolean): Inbox | undefined {
   if (--pollsUntilReset <= 0) resetBells()
-  let from = first
+  let from = turn
   for (let polls = 2 * layout.size + (patient && !CROWDED ? PATIENT_POLLS / 2 : 0); polls > 0; polls--, from++) {
     from = nextRung(from)
-    if (from >= 0 && inboxes[from].watch(false) !== NONE) return inboxes[from]
     if (from < 0) polls -= layout.size - 1
+    else if (inboxes[from].watch(false) !== NONE) {
+      turn = from
+      return inboxes[from]
+    }
   }
   return undefined
 }

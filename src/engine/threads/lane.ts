@@ -6,7 +6,7 @@ import { addressOf, memmove, memmoveFromArray, memmoveIntoArray } from '../../da
 import { copy, type Region } from '../../datatype/region.ts'
 import { ANY_SOURCE, ANY_TAG, type Lane, type Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
-import { type Inbox, inboxes, watchAll } from './inbox.ts'
+import { inboxes, passTurn, watchAll } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
@@ -65,7 +65,7 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   #nextOfAnyone(patient: boolean): number {
-    const inbox: Inbox | undefined = watchAll(this.#from + 1, patient)
+    const inbox = watchAll(patient)
     if (inbox === undefined) return NONE
     this.#from = inbox.from
     return inbox.watch(false)
@@ -98,6 +98,7 @@ export class ThreadsLane implements Lane, Receipt {
       words[header + Header.TOTAL] === total &&
       count << shift === bytes
     if (!expected) return -1
+    if (source === ANY_SOURCE) passTurn()
     this.source = origin & 0xffff
     this.tag = sentTag
     this.count = count
@@ -184,6 +185,7 @@ export class ThreadsLane implements Lane, Receipt {
     const header = inbox.peek()
     const message = new Message().decode(header, inbox.from).keep()
     inbox.consume(header)
+    passTurn()
     return message
   }
 }
