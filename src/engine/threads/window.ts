@@ -20,7 +20,7 @@ import {
 } from '../window.ts'
 import { shareRows } from './regroup.ts'
 import { CROWDED } from './seat.ts'
-import { allocateShared } from './shared-memory.ts'
+import { allocate, allocateShared } from './shared-memory.ts'
 import { Desk, ownDesk } from './window-desk.ts'
 import { Locks, lockWordsFor } from './window-locks.ts'
 import { ThreadsPart } from './window-part.ts'
@@ -39,12 +39,10 @@ const WORD_KIND = kindOf(new Int32Array(0))
 /** Peers have these windows' addresses. One leaves only once every rank has called `free`. */
 const exposed = new Set<ThreadsWindow>()
 
-function allocate({ kind, bytes }: Part): TypedArray {
-  try {
-    return new ELEMENTS[kind].Type(new ArrayBuffer(bytes))
-  } catch {
-    throw callError('ERR_NO_MEM', `cannot allocate ${bytes} bytes. Ask for a shorter array.`)
-  }
+function allocateOwn({ kind, bytes }: Part): TypedArray {
+  const memory = allocate(ArrayBuffer, bytes)
+  if (memory === null) throw callError('ERR_NO_MEM', `cannot allocate ${bytes} bytes. Ask for a shorter array.`)
+  return new ELEMENTS[kind].Type(memory)
 }
 
 export class ThreadsWindow implements Window {
@@ -62,7 +60,7 @@ export class ThreadsWindow implements Window {
     channel.name = WINDOW_PREFIX + context.name
     this.#channel = channel
     this.#shared = own.shared ? allocateShared(channel, own) : []
-    this.array = own.array ?? this.#shared[context.rank] ?? allocate(own)
+    this.array = own.array ?? this.#shared[context.rank] ?? allocateOwn(own)
     this.#lockWords = new Int32Array(words)
     exposed.add(this)
     const row = [own.kind, own.bytes, addressOf(this.array), addressOf(this.#lockWords), ownDesk.address]

@@ -72,6 +72,7 @@ export const cases = {
 
   'memory that cannot be had is an error on every rank'() {
     assert.throws(() => world.allocateSharedWindow(Float64Array, 2 ** 45), { code: 'ERR_NO_MEM' })
+    assert.throws(() => world.allocateWindow(Float64Array, 2 ** 45), { code: 'ERR_NO_MEM' })
   },
 
   'an array that was transferred away is reported'() {
