@@ -15,7 +15,8 @@ export function rewrite(array: Float64Array, value: number, start = 0, end = arr
 }
 
 export function consume(array: Float64Array): void {
-  let sum = 0
+  // A float from the start, or V8 keeps converting it.
+  let sum = -0
   const end = array.length
   let i = 0
   for (; i + 3 * LINE < end; i += 4 * LINE)
