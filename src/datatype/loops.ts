@@ -18,7 +18,7 @@ export type Loop = (
 ) => void
 
 /** Which side is listed. The other then holds the runs end to end. */
-export const STRIDED = 0
+const STRIDED = 0
 export const GATHER = 1
 export const SCATTER = 2
 

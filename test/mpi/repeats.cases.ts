@@ -1,5 +1,8 @@
 // A call that is made again and again is remembered. Each case goes on long enough for that, and then changes something.
 import assert from 'node:assert/strict'
+import { setImmediate } from 'node:timers/promises'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { ANY_SOURCE, blocks, IN_PLACE, MAX, SUM, span, waitAll, world } from 'tsmpi'
 
 export const ranks = [2, 3]
@@ -98,6 +101,27 @@ export const cases = {
     for (const result of results) assert.equal(world.recv(result, ANY_SOURCE, 5).source, previous)
     waitAll(sends)
     for (const [value] of results) assert.equal(value, previous + 1)
+  },
+
+  async 'buffers that completed calls had are let go, but for a few'() {
+    setFlagsFromString('--expose-gc')
+    const window = world.allocateWindow(Float64Array, 16)
+    const used = []
+    const fresh = () => {
+      const array = new Float64Array(16)
+      used.push(new WeakRef(array))
+      return array
+    }
+    window.lockAll()
+    for (let round = 0; round < 200; round++) {
+      window.rget(fresh(), rank).wait()
+      waitAll([world.irecv(fresh(), rank), world.isend(fresh(), rank)])
+    }
+    await setImmediate()
+    runInNewContext('gc')()
+    assert.ok(used.filter((array) => array.deref()).length < 60)
+    window.unlockAll()
+    window.free()
   },
 
   async 'awaits that keep completing at once still let timers run'() {

@@ -24,13 +24,14 @@ const winWait = bind('Win_wait', 'h')
 const winTest = bind('Win_test', 'hp')
 
 const NO_ASSERTIONS = 0
+const MIN_SWEEP = 16
 
 /** A buffer of the program's, which the library may use until its access is complete. */
 export class HeldBuffer {
   readonly wire: Wire = new Wire()
   readonly data: Region
   readonly #written: boolean
-  #released = false
+  released = false
 
   constructor(data: Region, written: boolean) {
     this.data = new Region().slice(data, 0, data.bytes)
@@ -39,8 +40,8 @@ export class HeldBuffer {
 
   /** Says whether its arrays are still there. */
   release(): boolean {
-    if (this.#released) return true
-    this.#released = true
+    if (this.released) return true
+    this.released = true
     if (this.#written) this.wire.drain(this.data, this.data.bytes)
     this.wire.close()
     return this.data.intact
@@ -51,6 +52,9 @@ export class HeldBuffer {
 export class WindowSync extends WindowMemory {
   readonly #members: readonly number[]
   readonly #held = new Map<number, HeldBuffer[]>()
+  /** How many requests have completed since the last sweep of their buffers. */
+  #completed = 0
+  #sweepAt = MIN_SWEEP
   readonly #exposure = new KeptGroup()
   readonly #access = new KeptGroup()
 
@@ -119,6 +123,18 @@ export class WindowSync extends WindowMemory {
     if (held === undefined) this.#held.set(target, [buffer])
     else held.push(buffer)
     return buffer
+  }
+
+  /** A request has released its buffers. An epoch may never be flushed, so they are dropped once they are many. */
+  protected sweep(): void {
+    if (++this.#completed < this.#sweepAt) return
+    this.#completed = 0
+    this.#sweepAt = MIN_SWEEP
+    for (const [target, held] of this.#held) {
+      const kept = held.filter(({ released }) => !released)
+      this.#held.set(target, kept)
+      this.#sweepAt += 1 + kept.length
+    }
   }
 
   #settle(code: number, target?: number): void {

@@ -162,6 +162,7 @@ export class NativeWindow extends WindowSync implements Window {
         check(outcome)
         origin.release()
         fetched?.release()
+        this.sweep()
       })
     }
     if (access.requested) this.flush(access.target, true)
