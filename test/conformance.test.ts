@@ -77,10 +77,11 @@ for (const [fileIndex, path] of files.entries()) {
     if (installations.length === 0 && isSelected('native')) {
       test('native', (context) => skipWithout(context, 'MPI', MPI_ADVICE))
     }
-    // Each library gets one size, and they take turns at the sizes.
+    // Each library gets one size, and they take turns at the sizes. The standard ABI is MPICH again, so it gets the cheapest.
     const affordable = sizes.filter((size) => size > 1 && size <= MOST_NATIVE_RANKS)
     for (const [index, { name, env }] of installations.entries()) {
-      const size = affordable[(fileIndex + index) % affordable.length] ?? Math.min(...sizes)
+      const size =
+        affordable[name.startsWith('abi') ? 0 : (fileIndex + index) % affordable.length] ?? Math.min(...sizes)
       describeJob(`${name}, ${size} ranks`, file, names, { ranks: size, mca, engine: 'native', env })
     }
   })
