@@ -44,6 +44,7 @@ export function spreadOf(samples: readonly number[]): Spread {
 /** V8 optimises a loop on a thread that competes with the ranks for a core, so JavaScript runs until it is steady. */
 const WARM_UP = { leastSeconds: 0.08, mostSeconds: 0.4, steadyRounds: 4, steadyWithin: 1.2 }
 
+/** `spent` is in seconds for each pair of ranks, since every rank compiles for itself. */
 function isWarm(times: readonly number[], spent: number): boolean {
   const latest = times.slice(-WARM_UP.steadyRounds)
   const isSteady = latest.length > 1 && Math.max(...latest) < WARM_UP.steadyWithin * Math.min(...latest)
@@ -51,7 +52,12 @@ function isWarm(times: readonly number[], spent: number): boolean {
 }
 
 /** Warms a contestant up. Gives the function that runs it for one round and returns the seconds of an iteration. */
-async function pacer(timer: Timer, roundSeconds: number, isCompiled = false): Promise<() => Promise<number>> {
+async function pacer(
+  timer: Timer,
+  roundSeconds: number,
+  ranks: number,
+  isCompiled = false,
+): Promise<() => Promise<number>> {
   let iterations = 1
   let spent = 0
   const round = async (): Promise<number> => {
@@ -63,7 +69,7 @@ async function pacer(timer: Timer, roundSeconds: number, isCompiled = false): Pr
     return each
   }
   const times = [await round()]
-  while (isCompiled ? spent < roundSeconds : !isWarm(times, spent)) times.push(await round())
+  while (isCompiled ? spent < roundSeconds : !isWarm(times, spent / Math.max(1, ranks / 2))) times.push(await round())
   return round
 }
 
@@ -79,7 +85,11 @@ export async function measureCell(
   const entrants = new Map<Contestant, { run(): Promise<number>; times: number[] }>()
   for (const contestant of [product, ...peers, ...(limit ? [limit] : [])]) {
     const timer = await contestant.prepare(task, suiteFile)
-    if (timer) entrants.set(contestant, { run: await pacer(timer, roundSeconds, contestant.isCompiled), times: [] })
+    if (timer)
+      entrants.set(contestant, {
+        run: await pacer(timer, roundSeconds, cell.ranks ?? 2, contestant.isCompiled),
+        times: [],
+      })
     else onMissing(contestant.name)
     if (!entrants.has(product)) return undefined
   }

@@ -81,12 +81,8 @@ const receive: Work = (_, variant) => {
   }
 }
 
-const WARM_UP_CALLS = 5000
-
 const allreduce: Work = () => {
   const [one, sum] = [Float64Array.of(1), new Float64Array(1)]
-  // Many ranks take seconds to compile their code on few cores, which is no part of the growth.
-  for (let call = 0; call < WARM_UP_CALLS; call++) world.allreduce(one, sum, SUM)
   return { step: () => world.allreduce(one, sum, SUM), verify: () => equal(sum[0], world.size) }
 }
 

@@ -102,6 +102,9 @@ function checkDisjoint({ sizes, offsets }: Partition): void {
   }
 }
 
+/** Programs pass the same list again and again, and joining its buffers takes microseconds. */
+const joinedLists = new WeakMap<unknown[], Partition & { buffers: unknown[]; whole: Layout }>()
+
 /** Binds `region` to a list of buffers, one for each rank, end to end. */
 export function bindEach(region: Region, buffers: unknown, pieces: number, written: boolean): Partition {
   if (!Array.isArray(buffers) || buffers.length !== pieces) {
@@ -109,8 +112,15 @@ export function bindEach(region: Region, buffers: unknown, pieces: number, writt
     throw callError('ERR_COUNT', `needs an array of ${pieces} buffers, one for each rank, but got ${got}.`)
   }
   const sizes = buffers.map((buffer) => (buffer === null ? 0 : region.bind(buffer).bytes))
-  const whole = spanOf(buffers.filter((buffer) => buffer !== null))
-  if (written) region.bindWritable(whole)
-  else region.bind(whole)
-  return { sizes, offsets: endToEnd(sizes) }
+  let joined = joinedLists.get(buffers)
+  const isAsBefore = (buffer: unknown, rank: number): boolean =>
+    buffer === joined?.buffers[rank] && sizes[rank] === joined?.sizes[rank]
+  if (joined?.buffers.length !== pieces || !buffers.every(isAsBefore)) {
+    const whole = spanOf(buffers.filter((buffer) => buffer !== null))
+    joined = { buffers: [...buffers], whole, sizes, offsets: endToEnd(sizes) }
+    joinedLists.set(buffers, joined)
+  }
+  if (written) region.bindWritable(joined.whole)
+  else region.bind(joined.whole)
+  return { sizes, offsets: joined.offsets }
 }

@@ -21,6 +21,8 @@ import { fileUnexpected, findUnexpected } from './unexpected.ts'
 /** A rank reads no more than this from one ring at a time, so that a flood cannot hold it there. */
 const BATCH = 2048
 const SHARE_LIMIT = jobSettings.get(shareLimit)
+/** Runs this long are copied as plain arrays are. */
+const DENSE_RUN_BYTES = 64 * 1024
 
 const posted = new MatchTable<Receive>()
 let postedWithWildcards = 0
@@ -184,7 +186,10 @@ export const blockingReceive: Receive = new Receive()
 
 /** A second core helps once the data is beyond the cache, as data with gaps in it is much sooner. */
 function isWorthSharing(data: Region, bytes: number, cell: number): boolean {
-  return bytes >= SHARE_LIMIT || (bytes >= SHARE_LIMIT / 8 && (data.plan ?? sourceOf(cell, bytes).plan) !== undefined)
+  if (bytes >= SHARE_LIMIT || bytes < SHARE_LIMIT / 8) return bytes >= SHARE_LIMIT
+  const { layout, plan } = data
+  if (plan === undefined || layout === undefined) return sourceOf(cell, bytes).plan !== undefined
+  return layout.bytes < DENSE_RUN_BYTES * layout.place.shape.runs
 }
 
 /** The common case, in few enough steps to be inlined. */
