@@ -42,7 +42,7 @@ export function spreadOf(samples: readonly number[]): Spread {
 }
 
 /** V8 optimises a loop on a thread that competes with the ranks for a core, so JavaScript runs until it is steady. */
-const WARM_UP = { leastSeconds: 0.08, mostSeconds: 0.4, steadyRounds: 4, steadyWithin: 1.2 }
+const WARM_UP = { leastSeconds: 0.08, mostSeconds: 1, steadyRounds: 4, steadyWithin: 1.2 }
 
 /** `spent` is in seconds for each pair of ranks, since every rank compiles for itself. */
 function isWarm(times: readonly number[], spent: number): boolean {
