@@ -76,8 +76,9 @@ function movePeriods(to: Cursor, from: Cursor, bytes: number): number {
   const tile = runs === 1 ? 2 ** 30 : Math.ceil(TILE_BYTES / period)
   for (let left = periods; left > 0; left -= tile) {
     const lanes = Math.min(left, tile)
-    to.laneItems = toItems
-    from.laneItems = fromItems
+    // A single lane may find periods of its own further in, which must not inherit this stride.
+    to.laneItems = lanes > 1 ? toItems : 0
+    from.laneItems = lanes > 1 ? fromItems : 0
     descend(to, from, period, lanes)
     to.position += (lanes - 1) * period
     from.position += (lanes - 1) * period
