@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { blocks, FLOAT64, IN_PLACE, SUM, view, world } from 'tsmpi'
 
-export const ranks = [3]
+export const ranks = [4]
 
 const FORMS = [
   (name, ...args) => world[name](...args),
@@ -17,8 +17,8 @@ export const cases = {
   'a rank with no data at all takes part like the others'() {
     const { rank } = world
     for (const call of FORMS) {
-      for (const empty of [0, 1, 2]) {
-        const counts = [0, 1, 2].map((peer) => (rank === empty || peer === empty ? 0 : 2))
+      for (const empty of [0, 1, 3]) {
+        const counts = [0, 1, 2, 3].map((peer) => (rank === empty || peer === empty ? 0 : 2))
         const expected = counts.flatMap((count, peer) => Array(count).fill(peer))
         const mine = () => new Int32Array(expected.length).fill(rank)
         const pieces = (array) =>
@@ -33,9 +33,34 @@ export const cases = {
             assert.deepEqual([...data], expected)
             const total = Int32Array.of(1)
             call('allreduce', IN_PLACE, total, SUM)
-            assert.equal(total[0], 3)
+            assert.equal(total[0], 4)
           }
         }
+      }
+    }
+  },
+
+  'an exchange in place keeps long blocks apart, whichever pairs of ranks have none'() {
+    const { rank, size } = world
+    const LENGTH = 4096
+    const peers = [...Array(size).keys()]
+    for (let pattern = 0; pattern < 2 ** size; pattern++) {
+      const counts = peers.map((peer) => ((pattern >> ((rank + peer) % size)) & 1) * LENGTH)
+      const starts = peers.map((peer) => peer * LENGTH)
+      const filled = (value) => new Int32Array(size * LENGTH).map((_, i) => value(Math.floor(i / LENGTH)))
+      const expected = filled((peer) => (counts[peer] > 0 ? 10 * peer + rank : 10 * rank + peer))
+      for (const call of FORMS) {
+        const [v, w] = [0, 1].map(() => filled((peer) => 10 * rank + peer))
+        call('alltoallv', IN_PLACE, blocks(v, counts, starts))
+        call(
+          'alltoallw',
+          IN_PLACE,
+          starts.map((start, peer) => w.subarray(start, start + counts[peer])),
+        )
+        assert.deepEqual(
+          [v, w].map((array) => array.findIndex((value, i) => value !== expected[i])),
+          [-1, -1],
+        )
       }
     }
   },
@@ -43,14 +68,14 @@ export const cases = {
   'reduceScatter in place moves a block that holds a NaN over its own start'() {
     for (const length of [16, 5000]) {
       for (const stride of [1, 2]) {
-        const counts = [1, length, 4000]
+        const counts = [1, length, 3000, 1000]
         const total = 1 + length + 4000
         const input = (item) => (item === length - 2 ? Number.NaN : item)
         const data = Float64Array.from({ length: total * stride }, (_, at) => input(at / stride))
         const buffer = stride === 1 ? data : view(data, FLOAT64.resized(0, 8 * stride), total)
         world.reduceScatter(IN_PLACE, blocks(buffer, counts), SUM)
-        const first = [0, 1, 1 + length][world.rank]
-        for (let item = 0; item < counts[world.rank]; item++) assert.equal(data[item * stride], 3 * input(first + item))
+        const first = [0, 1, 1 + length, 3001 + length][world.rank]
+        for (let item = 0; item < counts[world.rank]; item++) assert.equal(data[item * stride], 4 * input(first + item))
       }
     }
   },

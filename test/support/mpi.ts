@@ -36,6 +36,8 @@ export function onThisMachine(version: string): Record<string, string> {
     OMPI_MCA_pml: 'ob1',
     OMPI_MCA_btl: version.startsWith('4.') ? 'self,vader' : 'self,sm',
     UCX_TLS: 'self,sm',
+    // Without a fast network this component only complains, at every new window.
+    ...(version.startsWith('5.') && { OMPI_MCA_osc: '^ucx' }),
   }
 }
 

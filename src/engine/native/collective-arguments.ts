@@ -1,6 +1,6 @@
-import { copy, Region } from '../../datatype/region.ts'
+import { Region } from '../../datatype/region.ts'
 import { PROC_NULL, ROOT } from '../engine.ts'
-import type { LibraryCall, Partition } from '../library.ts'
+import type { LibraryCall } from '../library.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
 import { contiguousType, MAX_COUNT } from './datatypes.ts'
@@ -21,8 +21,13 @@ function isAtHand(data: Region): boolean {
   return data.bytes === 0 || (data.array !== undefined && data.offset === 0 && !needsShelf(data))
 }
 
-function oneByteFor({ rank, members }: NativeContext): Partition {
-  return { sizes: members.map((_, each) => Number(each === rank)), offsets: members.map(() => 0) }
+/**
+ * Such a call is made from a copy of its input, which its peers cannot tell. MPICH crashes in a `reduce` at any root but
+ * 0. Around an empty block, Open MPI refills a buffer that it is still sending, and with only those it skips the call.
+ */
+function failsInPlace({ collective, root, blocking }: LibraryCall): boolean {
+  if (library.flavour !== 'openmpi') return collective === 'reduce' && root !== 0
+  return !blocking && (collective === 'alltoallv' || collective === 'alltoallw')
 }
 
 /** One call in the library's terms, from `open` to `close`. */
@@ -42,8 +47,6 @@ export class Arguments {
   /** What stands for a side without data. Libraries refuse a null pointer, or the same one twice, even there. */
   readonly noInput: Pointer = NO_INPUT
   readonly noOutput: Pointer = NO_OUTPUT
-  /** The input of a `reduce` in place, which crashes MPICH at any root but 0. */
-  readonly #inputCopy: Region | undefined = undefined
   /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
   readonly #readsRecv: boolean
   readonly #writesRecv: boolean
@@ -52,8 +55,8 @@ export class Arguments {
   /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
   readonly #sendsInUnits: boolean
   /**
-   * An item to pass in place of no data, as the root's own group has in a call between two, or as a rank's own block in
-   * an `alltoallv` or `w` in place. Open MPI skips a nonblocking call that has none, while the other ranks make theirs.
+   * An item to pass in place of no data, as the root's own group has in a call between two. Open MPI skips a
+   * nonblocking call that has none, while the other ranks make theirs.
    */
   readonly #filler: Region | undefined = undefined
   /** The kinds of the plain arrays that the counts and datatypes were last worked out for. */
@@ -67,30 +70,20 @@ export class Arguments {
     this.#segmented = library.flavour === 'openmpi' && (collective === 'bcast' || collective === 'gather')
     this.#sendsInUnits =
       library.flavour === 'openmpi' && collective === 'allgatherv' && call.blocking && !inPlace && !twoGroups
-    this.send = new Wire(call.blocking ? SEND_SHELF : undefined)
+    const copies = inPlace && failsInPlace(call)
+    this.send = new Wire(call.blocking ? SEND_SHELF : undefined, copies)
     this.recv = new Wire(call.blocking ? RECEIVE_SHELF : undefined)
-    this.sends = new Counts(call.sendBlocks, collective)
-    const skipped =
-      library.flavour === 'openmpi' &&
-      /^alltoall[vw]/.test(collective) &&
-      inPlace &&
-      !call.blocking &&
-      call.recvBytes === 0
-    const recvBlocks = skipped ? oneByteFor(context) : call.recvBlocks
-    this.recvs = new Counts(recvBlocks, collective, skipped || (inPlace && IS_MPICH_4_0))
+    this.sends = new Counts(copies ? call.recvBlocks : call.sendBlocks, collective, copies)
+    this.recvs = new Counts(call.recvBlocks, collective, inPlace && IS_MPICH_4_0)
     this.recvs.order = receiveOrder(call, context.topology?.grid)
     this.#sendBlockBytes = /[vw]$/.test(collective) ? undefined : call.bytes
     // Two groups may send each other blocks of different sizes.
     const uneven = twoGroups && (collective === 'allgather' || collective === 'alltoall')
     this.#recvBlockBytes = uneven ? call.recvBytes / context.peers.length : this.#sendBlockBytes
     if (inPlace && collective.startsWith('scatter')) this.noOutput = IN_PLACE
-    else if (inPlace) this.noInput = IN_PLACE
+    else if (inPlace && !copies) this.noInput = IN_PLACE
     this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
     this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
-    if (collective === 'reduce' && inPlace && root !== 0 && library.flavour !== 'openmpi') {
-      this.#inputCopy = Region.allocate(call.bytes)
-      this.noInput = this.#inputCopy.address
-    }
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
       const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
@@ -98,10 +91,7 @@ export class Arguments {
       this.count = bytes / this.reduction.bytes
       this.sends.countIn(this.reduction.bytes)
     }
-    if (
-      skipped ||
-      (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce'))
-    ) {
+    if (twoGroups && !call.blocking && call.bytes === 0 && (collective === 'bcast' || collective === 'reduce')) {
       this.#filler = Region.allocate(2 * (this.reduction?.bytes ?? 1))
       this.count = 1
     }
@@ -109,10 +99,11 @@ export class Arguments {
 
   /** Whether the last call's counts and datatypes hold, and the library can be given the arrays with no more ado. */
   takesAsTheyAre(send: Region, recv: Region): boolean {
-    return kindsOf(send, recv) === this.#plainKinds && this.#inputCopy === undefined && isAtHand(send) && isAtHand(recv)
+    return kindsOf(send, recv) === this.#plainKinds && !this.send.copies && isAtHand(send) && isAtHand(recv)
   }
 
-  open(send: Region, recv: Region): this {
+  open(given: Region, recv: Region): this {
+    const send = this.send.copies ? recv : given
     const kinds = kindsOf(send, recv)
     if (kinds === this.#plainKinds) {
       this.send.locate(send)
@@ -127,7 +118,7 @@ export class Arguments {
     if (send.bytes === 0) this.send.pointer = this.noInput
     if (recv.bytes === 0) this.recv.pointer = this.noOutput
     if (this.#filler !== undefined) {
-      if (this.noInput !== IN_PLACE) this.send.pointer = this.#filler.address + this.#filler.bytes / 2
+      this.send.pointer = this.#filler.address + this.#filler.bytes / 2
       Object.assign(this.recv, { pointer: this.#filler.address, count: 1, type: MPI.BYTE })
     }
     return this
@@ -150,8 +141,7 @@ export class Arguments {
 
   /** Before each time that the library starts the call. */
   begin(send: Region, recv: Region): this {
-    this.send.fill(send)
-    if (this.#inputCopy !== undefined) copy(this.#inputCopy, 0, recv, 0, recv.bytes)
+    this.send.fill(this.send.copies ? recv : send)
     if (this.#readsRecv) this.recv.fill(recv)
     return this
   }

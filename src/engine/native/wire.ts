@@ -41,11 +41,14 @@ export class Wire {
   exposed = false
   /** Keeps a layout's arrays alive, which an address does not. */
   held: unknown = undefined
+  /** Whether the library gets a packed copy even of data that it could reach. */
+  readonly copies: boolean
   readonly #shelf: Shelf | undefined
 
   /** Only blocking calls have a shelf. */
-  constructor(shelf?: Shelf) {
+  constructor(shelf?: Shelf, copies = false) {
     this.#shelf = shelf
+    this.copies = copies
   }
 
   /** Describes `data`. The count is that of one block, where a collective divides the data into blocks. */
@@ -63,7 +66,7 @@ export class Wire {
   }
 
   #openInPlace({ layout, plan, offset }: Region, blockBytes: number): number {
-    const items = layout === undefined || plan === undefined ? undefined : itemsOf(layout)
+    const items = layout === undefined || plan === undefined || this.copies ? undefined : itemsOf(layout)
     if (items === undefined) return 0
     const unit = (layout as Layout).bytes / items.count
     if (offset % unit !== 0 || blockBytes % unit !== 0) return 0
@@ -112,7 +115,8 @@ export class Wire {
   locate(data: Region): void {
     const shelf = this.#shelf
     this.#packed = undefined
-    if (data.array === undefined || data.offset !== 0) this.#locateAddress(data)
+    if (this.copies) this.#pack(data)
+    else if (data.array === undefined || data.offset !== 0) this.#locateAddress(data)
     else if (shelf === undefined || !needsShelf(data)) this.pointer = data.array
     else {
       noteShelved(data.array)
@@ -126,11 +130,13 @@ export class Wire {
     this.held = layout ?? data.array
     if (plan === undefined) this.pointer = data.address
     else if (isOneRun(layout)) this.pointer = layout.place.offset + data.offset
-    else {
-      this.#scratch = Scratch.borrow(data.bytes)
-      this.#packed = this.#scratch.as(data.kind)
-      this.pointer = this.#packed.array as TypedArray
-    }
+    else this.#pack(data)
+  }
+
+  #pack({ bytes, kind }: Region): void {
+    this.#scratch = Scratch.borrow(bytes)
+    this.#packed = this.#scratch.as(kind)
+    this.pointer = this.#packed.array as TypedArray
   }
 
   /** Sets the count and the datatype to `count` of `element`, however many that is. */
