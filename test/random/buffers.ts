@@ -25,7 +25,7 @@ export const TYPES = [
   [Float64Array, mpi.FLOAT64],
 ].map(([Type, datatype, cast = Number]) => ({ Array: Type, datatype, cast })) as ElementType[]
 
-export const INT32 = TYPES[4]
+export const [INT32, FLOAT64] = [TYPES[4], TYPES[9]]
 
 /** Numbers from 0 to 100 that any rank can work out from `key`, and that every type holds and sums exactly. */
 export function dataOf(count: number, ...key: number[]): Elements {
@@ -84,6 +84,7 @@ export const FORMS = { any: { ...TYPED, bytes }, numeric: NUMERIC, elementwise: 
 
 export class TestBuffer {
   readonly buffer: MpiBuffer
+  lent = false
   readonly #description: string
   readonly #type: ElementType
   readonly #array: Elements

@@ -195,15 +195,24 @@ export async function collective(scene: Scene): Promise<void> {
   const [name, plan] = shared.entry(scene.neighbors && shared.oneIn(2) ? NEIGHBORLY : COLLECTIVES)
   const method = shared.pick([name, name, `i${name}`, `${name}Init`])
   const [type, root, inPlace] = [shared.pick(TYPES), shared.below(comm.size), shared.oneIn(3)]
-  const rounds = shared.pick([1, 1, 1, 2, 3, 12])
+  const rounds = shared.pick([1, 1, 1, 2, 3, 12, scene.native ? 4 : 40])
+  const waits = own.oneIn(2)
   scene.note(`${rounds} × ${method} of ${type.Array.name}, root ${root}${inPlace ? ', in place' : ''}`)
   const make = plan(scene, name, type, root, inPlace)
   const call = ({ args }: Setup) => Reflect.apply(Reflect.get(comm, method), comm, args) as MpiRequest | undefined
   let kept = make()
   const persistent = method.endsWith('Init') ? call(kept) : undefined
   for (let round = 0; round < rounds; round++) {
-    if (persistent && round > 0) await scene.settle()
-    else if (round > 0 && (method !== name || own.oneIn(4))) kept = make()
+    if (round > 0 && (persistent || (waits && method !== name))) await scene.settle()
+    if (round > 0 && !persistent && ((method !== name && !waits) || own.oneIn(4))) {
+      const fresh = make()
+      // A program may put other buffers into the same lists.
+      if (name.endsWith('w') && own.oneIn(2))
+        fresh.args = fresh.args.map((list, i) =>
+          Array.isArray(list) ? Object.assign(kept.args[i] as object, list) : list,
+        )
+      kept = fresh
+    }
     const setup = kept
     const check = () => {
       setup.loosen?.()

@@ -3,9 +3,11 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { world } from 'tsmpi'
+import { atomics } from './atomics.ts'
 import { collective } from './collectives.ts'
 import { derive } from './communicators.ts'
-import { fromAnyone, inOrder, outOfOrder, shift } from './messages.ts'
+import { fromAnyone, inOrder, loop, outOfOrder, shift } from './messages.ts'
+import { packing } from './packing.ts'
 import { Scene } from './scene.ts'
 import { valuesCollective } from './values.ts'
 import { oneSided } from './windows.ts'
@@ -15,7 +17,7 @@ async function nested(scene: Scene): Promise<void> {
   const [comm, neighbors] = derive(scene)
   const seed = scene.shared.below()
   if (comm === null) return
-  await play(Object.assign(new Scene(comm, seed, scene.log), { neighbors }), 4)
+  await play(Object.assign(new Scene(comm, seed, scene.log), { neighbors, pool: scene.pool }), 4)
   comm.free()
 }
 
@@ -26,7 +28,11 @@ const STEPS = [
   outOfOrder,
   fromAnyone,
   shift,
+  loop,
+  loop,
+  packing,
   oneSided,
+  atomics,
   nested,
   nested,
 ]

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs'
 import { type Communicator, type MpiRequest, mca, testAll, testAny, testSome, waitAll, waitAny, waitSome } from 'tsmpi'
-import type { ElementType } from './buffers.ts'
+import { type ElementType, TestBuffer } from './buffers.ts'
 import { Random } from './random.ts'
 
 type Requests = MpiRequest<unknown>[]
@@ -45,16 +45,22 @@ export class Scene {
   /** Draws the same numbers on every rank, so all of them must draw alike. */
   readonly shared: Random
   /** For choices that no other rank needs to know. */
-  readonly own: Random
+  own: Random
   /** A file of this rank's steps, which says where it was however the job ends. */
   readonly log: string
   neighbors: { sources: Link[]; destinations: Link[] } | undefined
+  readonly native = Boolean(mca.get('native_launcher'))
+  pool = new Map<string, TestBuffer[]>()
+  /** The higher, the rarer the delays. */
+  calm = 8
+  readonly #timing: Random
   #pending: [MpiRequest<unknown>, () => void][] = []
 
   constructor(comm: Communicator, seed: number, log: string) {
     this.comm = comm
     this.shared = new Random(seed)
     this.own = new Random(seed, comm.rank)
+    this.#timing = new Random(comm.rank, seed, 0)
     this.log = log
   }
 
@@ -83,7 +89,18 @@ export class Scene {
 
   /** The longer delays let the other ranks park. */
   dawdle(): void {
-    if (this.own.oneIn(8 * this.comm.size)) sleep(this.own.oneIn(16) ? 15 : this.own.below(10) / 20)
+    const timing = this.#timing
+    if (timing.oneIn(this.calm * this.comm.size)) sleep(timing.oneIn(16) ? 15 : timing.below(10) / 20)
+  }
+
+  /** The first free buffer of this shape, so that loops meet the same arrays again. Give it back through `lent`. */
+  borrow(type: ElementType, count: number): TestBuffer {
+    const key = `${count} ${type.Array.name}`
+    const buffers = this.pool.get(key) ?? []
+    const buffer = buffers.find(({ lent }) => !lent) ?? buffers[buffers.push(new TestBuffer(this.own, type, count)) - 1]
+    this.pool.set(key, buffers)
+    buffer.lent = true
+    return buffer
   }
 
   /** Leaves a request in flight until the next `settle`. */
@@ -91,10 +108,10 @@ export class Scene {
     this.#pending.push([request, check])
   }
 
-  async settle(): Promise<void> {
+  async settle(quietly = false): Promise<void> {
     const pending = this.own.shuffled(this.#pending.splice(0))
     const [name, complete] = this.own.entry(COMPLETIONS)
-    if (pending.length > 0) this.note(`${name} for ${pending.length} requests`)
+    if (pending.length > 0 && !quietly) this.note(`${name} for ${pending.length} requests`)
     this.dawdle()
     await complete(pending.map(([request]) => request))
     for (const [, check] of pending) check()

@@ -17,7 +17,9 @@ let [programs, failures] = [0, 0]
 do {
   for (const mpi of engines) {
     try {
-      programs += await runJob(program, seed, limits, mpi)
+      const ran = await runJob(program, seed, limits, mpi)
+      programs += ran
+      console.log(`${elapsed()} s: seed ${seed} on ${mpi?.name ?? 'threads'}, ${ran} programs`)
     } catch (error) {
       failures++
       console.error(error)

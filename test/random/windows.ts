@@ -1,7 +1,7 @@
 // A window has a slot for each origin, and a last one into which all of them accumulate.
 import assert from 'node:assert/strict'
-import { Datatype, MAX, type MpiWindow, mca, NO_OP, REPLACE, SUM, type TargetLayout } from 'tsmpi'
-import { dataOf, type Elements, FORMS, TestBuffer, TYPES } from './buffers.ts'
+import { Datatype, MAX, type MpiWindow, NO_OP, REPLACE, SUM, type TargetLayout } from 'tsmpi'
+import { dataOf, type Elements, type ElementType, FORMS, TestBuffer, TYPES } from './buffers.ts'
 import { range } from './random.ts'
 import type { Scene } from './scene.ts'
 
@@ -75,17 +75,24 @@ const EPOCHS: Record<string, (window: Window, accesses: Accesses, scene: Scene) 
   },
 }
 
+export function makeWindow(scene: Scene, type: ElementType, length: number): Window {
+  const { comm, shared, own } = scene
+  const makers = ['allocateWindow', 'allocateSharedWindow', 'createWindow'] as const
+  // Open MPI 4 cannot swap 64 bits in the last kind.
+  const how = shared.pick(scene.native && type.datatype.size === 8 ? makers.slice(0, -1) : makers)
+  scene.note(`${how} of ${length} ${type.Array.name}`)
+  if (how !== 'createWindow') return comm[how](type.Array, length)
+  const [Memory, lead] = [own.oneIn(4) ? SharedArrayBuffer : ArrayBuffer, own.below(3) * type.datatype.size]
+  return comm[how](new type.Array(new Memory(lead + length * type.datatype.size) as ArrayBuffer, lead))
+}
+
 export function oneSided(scene: Scene): void {
   const { comm, shared, own } = scene
   const { rank, size } = comm
   const type = shared.pick(TYPES)
   const slot = Math.max(1, scene.count(type, 4 * size * size))
   const length = slot * (size + 1)
-  const makers = ['allocateWindow', 'allocateSharedWindow', 'createWindow'] as const
-  // Open MPI 4 cannot swap 64 bits in the last kind.
-  const how = shared.pick(mca.get('native_launcher') && type.datatype.size === 8 ? makers.slice(0, -1) : makers)
-  scene.note(`${how} with slots of ${slot} ${type.Array.name}`)
-  const window: Window = how === 'createWindow' ? comm[how](new type.Array(length)) : comm[how](type.Array, length)
+  const window = makeWindow(scene, type, length)
   const models = range(size).map(() => new Float64Array(length))
   for (let epochs = 1 + shared.below(3); epochs > 0; epochs--) {
     const accesses: Accesses = []
