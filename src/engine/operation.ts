@@ -1,5 +1,5 @@
 import type { MpiError } from '../errors.ts'
-import { ANY_SOURCE, ANY_TAG, type Need, type Operation } from './engine.ts'
+import { ANY_SOURCE, ANY_TAG, type Need, type Operation, PROC_NULL } from './engine.ts'
 
 /** An operation that is complete from the start, and the base of those that take time. */
 export class Completed implements Operation {
@@ -20,4 +20,5 @@ export class Completed implements Operation {
   cancel(): void {}
 }
 
-export const COMPLETED: Operation = new Completed()
+/** Stands for whatever was done at once. It is also what a receive or a probe gets from `PROC_NULL`. */
+export const COMPLETED: Operation = Object.assign(new Completed(), { source: PROC_NULL })

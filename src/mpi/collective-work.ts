@@ -3,10 +3,10 @@ import type { Region } from '../datatype/region.ts'
 import type { Engine, Operation } from '../engine/engine.ts'
 import { current } from '../errors.ts'
 import type { Bound } from './binder.ts'
-import type { Work } from './request.ts'
+import type { Repeatable } from './request.ts'
 
 /** A nonblocking or persistent collective. */
-export class CollectiveWork implements Work<void> {
+export class CollectiveWork implements Repeatable<void> {
   readonly call: string = current.call
   readonly engine: Engine
   readonly regions: readonly [send: Region, recv: Region]

@@ -161,7 +161,8 @@ export class BlockingCollectives extends PointToPoint {
   ): MpiRequest<void> {
     this.#deferred ??= new Binder(this.context, this.collectives, false)
     const bound = this.#deferred.bind(collective, a, b, c, d)
-    return new MpiRequest(new CollectiveWork(this.context.engine, this.collectives, bound, persistent), persistent)
+    const work = new CollectiveWork(this.context.engine, this.collectives, bound, persistent)
+    return persistent ? new MpiRequest(work) : new MpiRequest(work, work.begin())
   }
 }
 

@@ -7,7 +7,7 @@ import { callError, current } from '../errors.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { checkApart, checkDestination, checkSource } from './checks.ts'
 import { MpiRequest } from './request.ts'
-import { FROM_NOBODY, MatchedMessage, type Status, statusOf, Transfer, transferFor } from './transfers.ts'
+import { MatchedMessage, type Status, statusOf, Transfer, transferFor } from './transfers.ts'
 
 /** Every blocking call rebinds these two. */
 const outgoing = new Region()
@@ -89,29 +89,29 @@ export class PointToPoint {
 
   /** Starts a `send`. */
   isend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(transferFor<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag), false)
+    return transferFor<void>(this.enterSend('isend', dest, tag), 'send', buffer, dest, tag).request()
   }
 
   /** Starts an `ssend`. */
   issend(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(transferFor<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag), false)
+    return transferFor<void>(this.enterSend('issend', dest, tag), 'ssend', buffer, dest, tag).request()
   }
 
   /** Starts a `recv`. */
   irecv(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('irecv', source, tag)
-    return new MpiRequest(transferFor<Status>(context, 'recv', buffer, source, tag), false)
+    return transferFor<Status>(context, 'recv', buffer, source, tag).request()
   }
 
   /** A send to be made many times: `start` it, then wait for it. */
   sendInit(buffer: MpiBuffer | null, dest: number, tag = 0): MpiRequest<void> {
-    return new MpiRequest(new Transfer<void>(this.enterSend('sendInit', dest, tag), 'send', buffer, dest, tag), true)
+    return new MpiRequest(new Transfer<void>(this.enterSend('sendInit', dest, tag), 'send', buffer, dest, tag))
   }
 
   /** A receive to be made many times: `start` it, then wait for it. */
   recvInit(buffer: MpiBuffer | null, source: number = ANY_SOURCE, tag: number = ANY_TAG): MpiRequest<Status> {
     const context = this.enterReceive('recvInit', source, tag)
-    return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag), true)
+    return new MpiRequest(new Transfer<Status>(context, 'recv', buffer, source, tag))
   }
 
   /** Sends and receives at once, so that ranks in a ring cannot block each other. */
@@ -190,7 +190,7 @@ function takeFromLane(
 
 function receive(context: Context, buffer: MpiBuffer | null, source: number, tag: number): Status {
   incoming.bindWritable(unlessUnused(buffer, source === PROC_NULL))
-  const status = statusOf(source === PROC_NULL ? FROM_NOBODY : context.recv(incoming, source, tag), incoming)
+  const status = statusOf(source === PROC_NULL ? COMPLETED : context.recv(incoming, source, tag), incoming)
   incoming.release()
   return status
 }
@@ -202,7 +202,7 @@ function send(context: Context, buffer: MpiBuffer | null, dest: number, tag: num
 }
 
 function exchange(context: Context, dest: number, sendTag: number, source: number, recvTag: number): Status {
-  let receipt = FROM_NOBODY
+  let receipt: Receipt = COMPLETED
   if (source === PROC_NULL) {
     if (dest !== PROC_NULL) context.send(outgoing, dest, sendTag, false)
   } else if (dest === PROC_NULL) receipt = context.recv(incoming, source, recvTag)
@@ -214,11 +214,11 @@ function exchange(context: Context, dest: number, sendTag: number, source: numbe
 }
 
 function probe(context: Context, source: number, tag: number, blocking: boolean): Receipt | undefined {
-  const found = source === PROC_NULL ? FROM_NOBODY : context.probe(source, tag, blocking)
+  const found = source === PROC_NULL ? COMPLETED : context.probe(source, tag, blocking)
   return found && { source: found.source, tag: found.tag, bytes: found.bytes }
 }
 
 function claim(context: Context, source: number, tag: number, blocking: boolean): MatchedMessage | undefined {
-  const found = source === PROC_NULL ? { ...FROM_NOBODY, irecv: () => COMPLETED } : context.claim(source, tag, blocking)
+  const found = source === PROC_NULL ? { ...COMPLETED, irecv: () => COMPLETED } : context.claim(source, tag, blocking)
   return found && new MatchedMessage(context.engine, found)
 }

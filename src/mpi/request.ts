@@ -11,8 +11,12 @@ export interface Work<T> {
   readonly engine: Engine
   /** The program's buffers, which are held until it completes. */
   readonly regions: readonly Region[]
-  begin(): Operation
   result(operation: Operation): T
+}
+
+/** What a persistent request does. */
+export interface Repeatable<T> extends Work<T> {
+  begin(): Operation
 }
 
 /** How many requests have started, and have not been seen to complete. */
@@ -31,19 +35,21 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   /** @internal */
   readonly work: Work<T>
   /** @internal What is in flight, until the program has seen it complete. */
-  operation: Operation | undefined = undefined
+  operation: Operation | undefined
   readonly #persistent: boolean
   #result: T | undefined = undefined
   #error: unknown = undefined
   #cancelled = false
 
+  /** @internal Without an operation that has begun, it is persistent. */
+  constructor(work: Work<T>, operation: Operation)
   /** @internal */
-  constructor(work: Work<T>, persistent: boolean) {
+  constructor(work: Repeatable<T>)
+  constructor(work: Work<T>, operation?: Operation) {
     this.work = work
-    this.#persistent = persistent
-    if (persistent) return
-    this.operation = work.begin()
-    requests.active++
+    this.operation = operation
+    this.#persistent = operation === undefined
+    if (operation !== undefined) requests.active++
   }
 
   /** What the call gave, once it has completed: a `Status` for a receive. */
@@ -109,11 +115,13 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   finish(): T {
     const { operation, work } = this
     if (operation !== undefined) {
-      if (operation !== COMPLETED) work.engine.wait(operation)
+      if (operation !== COMPLETED) {
+        work.engine.wait(operation)
+        this.#cancelled = operation.cancelled
+        this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
+      }
       this.operation = undefined
       requests.active--
-      this.#cancelled = operation.cancelled
-      this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
       try {
         if (this.#error === undefined) this.#result = work.result(operation)
       } catch (error) {
@@ -144,7 +152,7 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   restart(): void {
     this.#result = this.#error = undefined
     this.#cancelled = false
-    this.operation = this.work.begin()
+    this.operation = (this.work as Repeatable<T>).begin()
     requests.active++
   }
 

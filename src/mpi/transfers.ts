@@ -1,21 +1,13 @@
 // The work of point-to-point requests, and what they give.
 import { laneArrayOf } from '../coll/shortcut.ts'
 import { Region } from '../datatype/region.ts'
-import {
-  ANY_TAG,
-  type Claimed,
-  type Context,
-  type Engine,
-  type Operation,
-  PROC_NULL,
-  type Receipt,
-} from '../engine/engine.ts'
+import { type Claimed, type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import { unboxed } from '../numbers.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { isMemorable, Recent } from './recent.ts'
-import { MpiRequest, type Work } from './request.ts'
+import { MpiRequest, type Repeatable, type Work } from './request.ts'
 
 /** What a receive got. */
 export interface Status {
@@ -26,8 +18,6 @@ export interface Status {
   readonly bytes: number
 }
 
-export const FROM_NOBODY: Receipt = { source: PROC_NULL, tag: ANY_TAG, bytes: 0 }
-
 export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status {
   return { source, tag, count: bytes === 0 ? 0 : unboxed(Math.floor(bytes / data.itemBytes)), bytes: unboxed(bytes) }
 }
@@ -35,7 +25,7 @@ export function statusOf({ source, tag, bytes }: Receipt, data: Region): Status 
 type Mode = 'send' | 'ssend' | 'recv'
 
 /** A send or a receive on a buffer of its own. */
-export class Transfer<T> implements Work<T> {
+export class Transfer<T> implements Repeatable<T> {
   readonly call: string
   readonly engine: Engine
   readonly regions: readonly [Region]
@@ -69,10 +59,12 @@ export class Transfer<T> implements Work<T> {
     return context.isend(data, peer, tag, mode === 'ssend')
   }
 
+  request(): MpiRequest<T> {
+    return new MpiRequest(this, this.begin())
+  }
+
   result(operation: Operation): T {
-    return (
-      this.mode === 'recv' ? statusOf(this.peer === PROC_NULL ? FROM_NOBODY : operation, this.regions[0]) : undefined
-    ) as T
+    return (this.mode === 'recv' ? statusOf(operation, this.regions[0]) : undefined) as T
   }
 }
 
@@ -131,10 +123,11 @@ export class MatchedMessage implements Receipt {
     if (claimed === undefined)
       throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
     this.#claimed = undefined
-    const result = (): Status => statusOf(claimed, data)
-    return new MpiRequest(
-      { call: current.call, engine: this.#engine, regions: [data], begin: () => claimed.irecv(data), result },
-      false,
-    )
+    const work: Work<Status> = { call: current.call, engine: this.#engine, regions: [data], result: statusOfWork }
+    return new MpiRequest(work, claimed.irecv(data))
   }
+}
+
+function statusOfWork(this: Work<Status>, operation: Operation): Status {
+  return statusOf(operation, this.regions[0])
 }

@@ -70,11 +70,7 @@ export class Values {
   /** Starts sending the value as it is now; it may be changed at once. */
   isend(value: unknown, dest: number, tag = 0): MpiRequest<void> {
     const context = this.comm.enterSend('values.isend', dest, tag)
-    return request(
-      context,
-      () => (dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag)),
-      () => {},
-    )
+    return request(context, dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag), () => {})
   }
 
   /** Starts a `recv`. The request's result is the value. */
@@ -83,7 +79,7 @@ export class Values {
     const arrival = new Arrival()
     return request(
       context,
-      () => (source === PROC_NULL ? COMPLETED : context.irecvValue(arrival.reader, source, tag, false)),
+      source === PROC_NULL ? COMPLETED : context.irecvValue(arrival.reader, source, tag, false),
       ({ cancelled }) => (cancelled || source === PROC_NULL ? undefined : decode(arrival)) as T,
     )
   }
@@ -195,6 +191,6 @@ const CALL_NAMES = {
   exscan: 'values.exscan',
 } satisfies Partial<Record<Collective, string>>
 
-function request<T>({ engine }: Context, begin: () => Operation, result: (operation: Operation) => T): MpiRequest<T> {
-  return new MpiRequest({ call: current.call, engine, regions: [], begin, result }, false)
+function request<T>({ engine }: Context, operation: Operation, result: (operation: Operation) => T): MpiRequest<T> {
+  return new MpiRequest({ call: current.call, engine, regions: [], result }, operation)
 }

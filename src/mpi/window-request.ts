@@ -1,6 +1,5 @@
 import { Region } from '../datatype/region.ts'
 import type { Engine, Operation } from '../engine/engine.ts'
-import { COMPLETED } from '../engine/operation.ts'
 import { current } from '../errors.ts'
 import { isMemorable, Recent } from './recent.ts'
 import { MpiRequest, type Work } from './request.ts'
@@ -10,7 +9,6 @@ const recent = new Recent<Held>()
 /** The buffers of an access that gives a request. Requests for the same call on the same buffer may share it. */
 export class Held implements Work<void> {
   readonly call: string = current.call
-  #operation: Operation = COMPLETED
 
   constructor(
     readonly engine: Engine,
@@ -34,12 +32,7 @@ export class Held implements Work<void> {
 
   /** A request for an access that has begun. */
   follow(operation: Operation): MpiRequest<void> {
-    this.#operation = operation
-    return new MpiRequest(this, false)
-  }
-
-  begin(): Operation {
-    return this.#operation
+    return new MpiRequest(this, operation)
   }
 
   result(): void {}

@@ -15,7 +15,9 @@ import type { Topology } from '../topology.ts'
 import type { Contribution, Window } from '../window.ts'
 import { ThreadsLane } from './lane.ts'
 import type { Message } from './message.ts'
-import { blockingReceive, drainAll, Receive } from './receiving.ts'
+import { claim, probe } from './probing.ts'
+import { enqueue, postQueue } from './queued.ts'
+import { blockingReceive, Receive } from './receiving.ts'
 import { meetGroup, shareRows } from './regroup.ts'
 import { me } from './seat.ts'
 import { startSend } from './sending.ts'
@@ -34,8 +36,9 @@ export class ThreadsContext implements Context {
   fingerprint = 0
   total = 0
   attachment: Int32Array | undefined = undefined
-  /** How many of its receives wait for a message. */
-  postedReceives = 0
+  /** How many of its nonblocking receives wait for a message, and how many of those are only queued. */
+  waitingReceives = 0
+  queuedReceives = 0
   readonly lane: ThreadsLane = new ThreadsLane(this)
   #internal: ThreadsContext | undefined = undefined
 
@@ -45,6 +48,11 @@ export class ThreadsContext implements Context {
     this.rank = members.indexOf(me)
     this.members = members
     this.peers = peers
+  }
+
+  /** Whether its next messages are the program's own, with nothing attached. */
+  get unmarked(): boolean {
+    return this.fingerprint === 0 && this.attachment === undefined
   }
 
   send(data: Region, dest: number, tag: number, synchronous: boolean): void {
@@ -74,6 +82,13 @@ export class ThreadsContext implements Context {
   }
 
   irecv(data: Region, source: number, tag: number): Operation {
+    const queued = enqueue(this, data, source, tag)
+    if (queued !== undefined) return queued
+    postQueue()
+    return this.post(data, source, tag)
+  }
+
+  post(data: Region, source: number, tag: number): Receive {
     return new Receive().prepare(this, data, undefined).start(source, tag)
   }
 
@@ -82,36 +97,16 @@ export class ThreadsContext implements Context {
   }
 
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
+    if (!blocking) postQueue()
     return (blocking ? blockingReceive : new Receive()).prepare(this, undefined, reader).start(source, tag)
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
-    const next = this.lane.probe(source, tag, blocking)
-    return next ?? this.#find(source, tag, blocking, false, next === null)
+    return probe(this, source, tag, blocking)
   }
 
   claim(source: number, tag: number, blocking: boolean): Claimed | undefined {
-    const next = this.lane.probe(source, tag, blocking)
-    const message = next ? this.lane.claim() : this.#find(source, tag, blocking, true, next === null)
-    if (message === undefined) return undefined
-    const irecv = (data: Region): Operation => new Receive().prepare(this, data, undefined).accept(message)
-    return { source: message.source, tag: message.tag, bytes: message.bytes, irecv }
-  }
-
-  #find(source: number, tag: number, blocking: boolean, taking: boolean, absent: boolean): Message | undefined {
-    if (absent && !blocking) return void this.engine.progress()
-    let found = findUnexpected(this.id, source, tag, taking)
-    if (found !== undefined) return found
-    const poll = (): boolean => {
-      if (found === undefined) {
-        drainAll()
-        found = findUnexpected(this.id, source, tag, taking)
-      }
-      return found !== undefined
-    }
-    if (blocking) wait({ poll, needs: () => [{ action: 'probe', context: this, peer: source, tag }] })
-    else if (!poll()) this.engine.progress()
-    return found
+    return claim(this, source, tag, blocking)
   }
 
   unasked(): Message[] {

@@ -8,7 +8,7 @@ import { acquire, CROWDED, layout, me, wake, words } from './seat.ts'
 import { progress, pursue, wait, whenReached } from './waiting.ts'
 
 /** A program that polls is about to ask for the next message, which is cheaper to receive from its ring. */
-const CALLS_PER_DRAIN = 8
+const CALLS_PER_DRAIN = 32
 
 /** Ranks are threads of this process. A thread without a seat is a job of one rank. */
 export class ThreadsEngine implements Engine {

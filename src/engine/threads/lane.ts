@@ -57,7 +57,7 @@ export class ThreadsLane implements Lane, Receipt {
   /** The header of the next message from a source, `NONE` if there is none yet, or `CLOSED`. */
   #next(source: number, patient: boolean): number {
     const context = this.#context
-    if (context.postedReceives > 0) return CLOSED
+    if (context.waitingReceives > 0) return CLOSED
     if (source < 0) return source === ANY_SOURCE && !anyUnexpected() ? this.#nextOfAnyone(patient) : CLOSED
     const from = context.peers[source]
     this.#from = from
@@ -71,16 +71,16 @@ export class ThreadsLane implements Lane, Receipt {
     return inbox.watch(false)
   }
 
+  /** Gives the byte at which the message's elements lie if it is what was asked for, and else −1. */
   #match(
+    header: number,
     kind: Kind,
     room: number,
     source: number,
     tag: number,
-    patient: boolean,
     attached: number,
-    signature: number = kind,
+    signature: number,
   ): number {
-    const header = this.#next(source, patient)
     if (header <= NONE) return -1
     const { id, fingerprint, total } = this.#context
     const shift = SHIFTS[kind]
@@ -107,7 +107,7 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   peek(kind: Kind, room: number, source: number, tag: number, patient: boolean): number {
-    const at = this.#match(kind, room, source, tag, patient, 0)
+    const at = this.#match(this.#next(source, patient), kind, room, source, tag, 0, kind)
     if (at >= 0 && this.bytes > LINE_BYTES) this.#prefetch(at)
     return at
   }
@@ -133,7 +133,7 @@ export class ThreadsLane implements Lane, Receipt {
     tag: number,
     patient: boolean,
   ): boolean {
-    const at = this.#match(kind, room, source, tag, patient, 0)
+    const at = this.#match(this.#next(source, patient), kind, room, source, tag, 0, kind)
     if (at < 0) return false
     const { count, bytes } = this
     if (bytes > ELEMENTWISE_BYTES || !copyElements(kind, array, index, ARRAYS[kind], at >> SHIFTS[kind], count)) {
@@ -146,17 +146,20 @@ export class ThreadsLane implements Lane, Receipt {
 
   /** As a patient `take`, into any region. Mixed elements match only a message that fills it. */
   takeInto(data: Region, source: number, tag: number): boolean {
+    return this.#takeAt(this.#next(source, true), data, source, tag)
+  }
+
+  /** The same for a receive that is known to have the right of way. It does not wait. */
+  takeFirst(data: Region, source: number, tag: number): boolean {
+    this.#from = this.#context.peers[source]
+    return this.#takeAt(inboxes[this.#from].peek(), data, source, tag)
+  }
+
+  #takeAt(header: number, data: Region, source: number, tag: number): boolean {
     const { attachment } = this.#context
     const attached = attachment === undefined ? 0 : attachment.length << 2
-    const at = this.#match(
-      data.kind,
-      data.bytes / (1 << data.shift),
-      source,
-      tag,
-      true,
-      attached,
-      data.signature(data.bytes),
-    )
+    const { kind, bytes, shift } = data
+    const at = this.#match(header, kind, bytes / (1 << shift), source, tag, attached, data.signature(bytes))
     if (at < 0) return false
     if (data.plan !== undefined) this.#prefetch(at)
     if (attachment !== undefined) readAttachment(attachment, at - attached)

@@ -9,9 +9,11 @@ import type { ThreadsContext } from './context.ts'
 import { disagreement } from './disagreement.ts'
 import { type Inbox, inboxes, visitRung } from './inbox.ts'
 import { Cell } from './job-memory.ts'
-import { type Entry, MatchTable } from './match-table.ts'
+import type { Entry } from './match-table.ts'
 import { Message } from './message.ts'
 import { freeOffer, makeOffer, revokeOffer } from './offers.ts'
+import { anyPosted, firstPosted, hasRival, matches, post, unpost } from './posted.ts'
+import { anyQueued, serveQueue } from './queued.ts'
 import { EAGER_LIMIT, NONE } from './ring.ts'
 import { doubles, me, wake } from './seat.ts'
 import { shareLimit } from './settings.ts'
@@ -24,9 +26,6 @@ const SHARE_LIMIT = jobSettings.get(shareLimit)
 /** Runs this long are copied as plain arrays are. */
 const DENSE_RUN_BYTES = 64 * 1024
 
-const posted = new MatchTable<Receive>()
-let postedWithWildcards = 0
-let lastOrder = 0
 /** Receives whose message both sides are copying. */
 const copying = new Set<Receive>()
 
@@ -45,7 +44,7 @@ export class Receive implements Operation, Entry<Receive> {
   attachment: Int32Array | undefined = undefined
   /** While it waits for a message, `source` and `tag` hold its pattern. */
   waiting = false
-  /** Not 0 while it is in the table. */
+  /** Its place among the posted ones. */
   order = 0
   contextId = 0
   next: Receive | undefined = undefined
@@ -80,35 +79,38 @@ export class Receive implements Operation, Entry<Receive> {
   }
 
   #post(context: ThreadsContext): void {
-    const { source, tag, data } = this
-    const worthOffering =
-      data !== undefined && data.bytes > EAGER_LIMIT && source !== ANY_SOURCE && this.fingerprint === 0
-    if (worthOffering && !hasRival(context.id, source, tag)) {
-      this.#offer = makeOffer(context.peers[source], context.id, tag, data)
-    }
-    if (posted.size === 0) lastOrder = 0
-    this.order = ++lastOrder
-    posted.add(this)
-    context.postedReceives++
-    if (source === ANY_SOURCE || tag === ANY_TAG) postedWithWildcards++
+    if (this.data !== undefined && this.data.bytes > EAGER_LIMIT) this.#tryOffering(context, this.data)
+    post(this)
+    context.waitingReceives++
+  }
+
+  #tryOffering({ id, peers }: ThreadsContext, data: Region): void {
+    const { source, tag } = this
+    if (source === ANY_SOURCE || this.fingerprint !== 0 || hasRival(id, source, tag)) return
+    this.#offer = makeOffer(peers[source], id, tag, data)
   }
 
   #stopWaiting(): void {
+    if (this.waiting && this !== blockingReceive) {
+      unpost(this)
+      ;(this.context as ThreadsContext).waitingReceives--
+    }
     this.waiting = false
-    if (this.order === 0) return
-    posted.remove(this)
-    ;(this.context as ThreadsContext).postedReceives--
-    this.order = 0
-    if (this.source === ANY_SOURCE || this.tag === ANY_TAG) postedWithWildcards--
-    if (this.#offer !== NONE) freeOffer(this.#offer)
+  }
+
+  /** Says whether its source had claimed it. */
+  #closeOffer(): boolean {
+    const claimed = !revokeOffer(this.#offer)
+    freeOffer(this.#offer)
     this.#offer = NONE
+    return claimed
   }
 
   /** Receives a message that has been taken. */
   accept(message: Message): this {
-    const claimed = this.#offer !== NONE && !revokeOffer(this.#offer)
+    const claimed = this.#offer !== NONE && this.#closeOffer()
     const { data } = this
-    const { cell, bytes } = message
+    const { bytes } = message
     this.#stopWaiting()
     this.source = message.source
     this.tag = message.tag
@@ -116,9 +118,7 @@ export class Receive implements Operation, Entry<Receive> {
     if (this.attachment !== undefined) message.readAttachment(this.attachment)
     if (!agreesPlainly(this, message)) this.error = disagreement(this, message)
     if (this !== blockingReceive && data?.intact === false) this.error = transferredAway()
-
-    const long = cell !== NONE && data !== undefined && isWorthSharing(data, bytes, cell) && this.error === undefined
-    if (claimed || (long && !isStaged(cell) && !isFine(data))) {
+    if (message.cell !== NONE && (claimed || this.#mayShare(message))) {
       this.#share(message, claimed)
       return this
     }
@@ -128,6 +128,12 @@ export class Receive implements Operation, Entry<Receive> {
     }
     message.release()
     return this
+  }
+
+  #mayShare({ cell, bytes }: Message): boolean {
+    const { data } = this
+    if (data === undefined || this.error !== undefined) return false
+    return isWorthSharing(data, bytes, cell) && !isStaged(cell) && !isFine(data)
   }
 
   #read(message: Message): void {
@@ -168,6 +174,7 @@ export class Receive implements Operation, Entry<Receive> {
 
   cancel(): void {
     if (!this.waiting || (this.#offer !== NONE && !revokeOffer(this.#offer))) return
+    if (this.#offer !== NONE) this.#closeOffer()
     this.#stopWaiting()
     this.cancelled = true
     this.source = ANY_SOURCE
@@ -181,7 +188,7 @@ export class Receive implements Operation, Entry<Receive> {
   }
 }
 
-/** Serves every blocking call in turn. It is the newest receive, so it matches last and needs no place in the table. */
+/** Serves every blocking call in turn. It is the newest receive, so it matches last and need not be posted. */
 export const blockingReceive: Receive = new Receive()
 
 /** A second core helps once the data is beyond the cache, as data with gaps in it is much sooner. */
@@ -197,48 +204,16 @@ function agreesPlainly({ data, fingerprint, total }: Receive, message: Message):
   return (
     data !== undefined &&
     (message.signature === data.kind || message.signature === BYTES) &&
-    data.layout === undefined &&
+    (data.layout === undefined || data.layout.item.uniform) &&
     message.fingerprint === fingerprint &&
     message.total === total &&
     (fingerprint === 0 ? message.bytes <= data.bytes : message.bytes === data.bytes)
   )
 }
 
-function older(a: Receive | undefined, b: Receive | undefined): Receive | undefined {
-  return a === undefined || (b !== undefined && b.order < a.order) ? b : a
-}
-
-function firstPosted(context: number, source: number, tag: number): Receive | undefined {
-  const exact = posted.first(context, source, tag)
-  if (postedWithWildcards === 0) return exact
-  return older(
-    older(exact, posted.first(context, ANY_SOURCE, tag)),
-    older(posted.first(context, source, ANY_TAG), posted.first(context, ANY_SOURCE, ANY_TAG)),
-  )
-}
-
-/** Whether a posted receive could take a message that this pattern matches. */
-function hasRival(context: number, source: number, tag: number): boolean {
-  if (posted.size === 0) return false
-  if (firstPosted(context, source, tag) !== undefined) return true
-  if (tag !== ANY_TAG) return false
-  // Any tag could clash, which only a search can tell. Among very many receives, assume that one does.
-  if (posted.size > 256) return true
-  return posted
-    .entries()
-    .some((each) => each.contextId === context && (each.source === source || each.source === ANY_SOURCE))
-}
-
 function receiverOf({ context, source, tag }: Message): Receive | undefined {
-  const first = posted.size > 0 ? firstPosted(context, source, tag) : undefined
-  if (first !== undefined) return first
   const last = blockingReceive
-  const matches =
-    last.waiting &&
-    last.contextId === context &&
-    (last.source === source || last.source === ANY_SOURCE) &&
-    (last.tag === tag || last.tag === ANY_TAG)
-  return matches ? last : undefined
+  return firstPosted(context, source, tag) ?? (last.waiting && matches(last, context, source, tag) ? last : undefined)
 }
 
 const arrived = new Message()
@@ -247,6 +222,7 @@ const arrived = new Message()
 function drain(inbox: Inbox, goal: Receive): boolean {
   let header = inbox.peek()
   if (header === NONE) return false
+  if (serveQueue()) return true
   for (let left = BATCH; header !== NONE && left > 0; header = inbox.peek(), left--) {
     const receive = receiverOf(arrived.decode(header, inbox.from))
     if (receive === undefined) fileUnexpected(new Message().decode(header, inbox.from).keep())
@@ -270,7 +246,7 @@ export function drainAll(): boolean {
  * that leaves its ring before its receive is posted must be copied twice.
  */
 export function advanceReceives(thorough: boolean): boolean {
-  let moved = (thorough || posted.size > 0) && drainAll()
+  let moved = (thorough || anyPosted() || anyQueued()) && drainAll()
   if (copying.size > 0) for (const receive of copying) if (receive.poll()) moved = true
   return moved
 }

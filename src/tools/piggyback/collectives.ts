@@ -5,7 +5,7 @@ import { ANY_SOURCE, ANY_TAG, type Operation, PROC_NULL, ROOT } from '../../engi
 import { current } from '../../errors.ts'
 import { BlockingCollectives } from '../../mpi/collectives.ts'
 import { Communicator } from '../../mpi/communicator.ts'
-import { type MpiRequest, requests } from '../../mpi/request.ts'
+import { type MpiRequest, type Repeatable, requests } from '../../mpi/request.ts'
 import { Values } from '../../mpi/values.ts'
 import { range } from '../../numbers.ts'
 import { asTool, isPrivate } from '../tool.ts'
@@ -113,11 +113,12 @@ const FORMS = {
 
   persistent(companion: Companion, makeCall: () => unknown): unknown {
     const request = makeCall() as MpiRequest
-    const begin = request.work.begin.bind(request.work)
-    const second = companion.make('', 'Init') as MpiRequest
-    request.work.begin = () => {
+    const work = request.work as Repeatable<void>
+    const begin = work.begin.bind(work)
+    const second = (companion.make('', 'Init') as MpiRequest).work as Repeatable<void>
+    work.begin = () => {
       companion.attach()
-      return companion.join(begin(), second.work.begin())
+      return companion.join(begin(), second.begin())
     }
     return request
   },
