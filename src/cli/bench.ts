@@ -6,7 +6,7 @@ import { propertyRows } from '../tune/summary.ts'
 import { formatBytes, formatRate, formatSeconds } from '../tune/units.ts'
 import { type JobFlags, jobOptionsOf, withJobFlags } from './job-flags.ts'
 import { laboratories } from './laboratories.ts'
-import { columns, printJson } from './print.ts'
+import { columns, print, printJson } from './print.ts'
 
 function parseSizes(list: string): number[] {
   return list.split(',').map((word) => {
@@ -31,7 +31,7 @@ async function bench(flags: JobFlags & { sizes?: number[]; json?: boolean }): Pr
     overlap === 'unknown' ? overlap : `${Math.round(100 * overlap)}%`,
   ])
   const headings = ['kind', 'call', 'size', 'latency', 'bandwidth', 'loaded latency', 'loaded bandwidth', 'overlap']
-  console.log(`${columns(['property', 'value'], propertyRows(measured.properties))}\n\n${columns(headings, rows)}`)
+  print(`${columns(['property', 'value'], propertyRows(measured.properties))}\n\n${columns(headings, rows)}`)
 }
 
 export function register(program: Command): void {

@@ -6,7 +6,6 @@ import { openMpiName } from '../coll/rules/rules.ts'
 import { stackComponents } from '../coll/selection.ts'
 import { parseSize } from '../mca/declaration.ts'
 import { InputError, quote } from '../mca/input.ts'
-import { nearest } from '../mca/nearest.ts'
 import type { Settings } from '../mca/settings.ts'
 import { modelFile } from '../mca/sources.ts'
 import { range } from '../numbers.ts'
@@ -16,10 +15,11 @@ import { reducerOf } from '../op/reducer.ts'
 import { describePick } from '../tune/candidates.ts'
 import { predict } from '../tune/predict.ts'
 import { formatSeconds } from '../tune/units.ts'
-import { runsOf } from '../words.ts'
+import { counted, runsOf } from '../words.ts'
+import { collectiveNamed } from './collective-name.ts'
 import type { SettingFlags } from './job-flags.ts'
 import { drawRounds } from './picture.ts'
-import { columns, printJson } from './print.ts'
+import { columns, print, printJson } from './print.ts'
 
 export interface Flags extends SettingFlags {
   readonly np: number
@@ -38,14 +38,6 @@ const MAX_RANKS = 4096
 
 /** Those of neighbourhoods depend on a topology. */
 const EXPLAINED = COLLECTIVES.filter((collective) => !collective.startsWith('neighbor'))
-
-function collectiveNamed(word: string): Collective {
-  const spelt = (name: string): string => name.toLowerCase().replace(/^mpi_|[_-]/g, '')
-  const collective = EXPLAINED.find((each) => spelt(each) === spelt(word))
-  if (collective) return collective
-  const guess = nearest(word, EXPLAINED).name
-  throw new InputError(`cannot explain ${quote(word)}. Did you mean ${guess}? There are ${EXPLAINED.join(', ')}.`)
-}
 
 /** The call nearest to a message size as rules files count it. Rules see that very size. */
 function callOf(collective: Collective, { np: size, type, nonCommutative, ...flags }: Flags): Call {
@@ -77,7 +69,7 @@ function teamOf({ np: size, engine, hosts }: Flags, settings: Settings): Team {
 
 export function printExplanation(word: string, flags: Flags, settings: Settings): void {
   if (flags.np > MAX_RANKS) throw new InputError(`explain goes up to ${MAX_RANKS} ranks, not ${flags.np}`)
-  const call = callOf(collectiveNamed(word), flags)
+  const call = callOf(collectiveNamed(word, EXPLAINED, 'explain'), flags)
   const model = settings.get(modelFile)
   const modelled = model ? predict(model, call, flags.np, flags.hosts) : undefined
   if (modelled && (flags.engine ?? modelled.engine) !== modelled.engine)
@@ -93,7 +85,7 @@ export function printExplanation(word: string, flags: Flags, settings: Settings)
   const scheduleOn = schedulesOf(choice, call, team.size)
   const known = direct || scheduleOn !== undefined
   const facts = {
-    call: `${openMpiName(call.collective)} of ${call.ruleBytes} bytes on ${team.size} ranks`,
+    call: `${openMpiName(call.collective)} of ${call.ruleBytes} bytes on ${counted(team.size, 'rank')}`,
     component,
     algorithm: [algorithm, fanout && `fan-out ${fanout}`, segmentSize && `segments of ${segmentSize} bytes`]
       .filter(Boolean)
@@ -102,10 +94,10 @@ export function printExplanation(word: string, flags: Flags, settings: Settings)
     transfers: direct ? 'direct memory access' : known ? 'point-to-point messages' : "the MPI library's own",
     relays: known ? runsOf(relays).join(', ') || 'none' : 'unknown',
   }
-  for (const [name, value] of Object.entries(facts)) console.log(`${name.padEnd(10)} ${value}`)
+  for (const [name, value] of Object.entries(facts)) print(`${name.padEnd(10)} ${value}`)
   if (modelled?.ranking.length) {
     const rows = modelled.ranking.map((pick) => [describePick(pick), formatSeconds(pick.modelledSeconds)])
-    console.log(`\nThese times are ${modelled.basis}\n\n${columns(['algorithm', 'modelled time'], rows)}`)
+    print(`\nThese times are ${modelled.basis}\n\n${columns(['algorithm', 'modelled time'], rows)}`)
   }
-  if (scheduleOn) console.log(`\n${drawRounds(scheduleOn, team.size)}`)
+  if (scheduleOn) print(`\n${drawRounds(scheduleOn, team.size)}`)
 }

@@ -10,7 +10,7 @@ import type { SettingInfo, Settings } from '../mca/settings.ts'
 import { opFramework } from '../op/component.ts'
 import { type OpStack, opStacks } from '../op/registry.ts'
 import { type SettingFlags, withSettingFlags } from './job-flags.ts'
-import { columns, printJson } from './print.ts'
+import { columns, print, printJson } from './print.ts'
 
 /** The launcher and the library that a native job would use, and what stands in its way. */
 async function nativeEngine() {
@@ -67,7 +67,7 @@ async function info(part: string | undefined, flags: SettingFlags & { json?: boo
   const settings = all.list().filter(({ name }) => name.includes(part ?? ''))
   if (part !== undefined) {
     if (settings.length === 0) throw new InputError(unknownSetting(part))
-    return flags.json ? printJson({ settings }) : console.log(settings.map(settingInFull).join('\n'))
+    return flags.json ? printJson({ settings }) : print(settings.map(settingInFull).join('\n'))
   }
 
   const native = await nativeEngine()
@@ -93,7 +93,7 @@ async function info(part: string | undefined, flags: SettingFlags & { json?: boo
     `Operations\n${columns(['operations', 'types', 'stack, topmost first'], stackRows(operations))}`,
     `Settings ("tsmpi info WORD" explains those whose names hold WORD)\n${columns(['name', 'value', 'source'], settingRows)}`,
   ]
-  console.log(sections.join('\n\n'))
+  print(sections.join('\n\n'))
 }
 
 export function register(program: Command): void {

@@ -1,6 +1,7 @@
 // The flags of every command that starts ranks or reads settings, with mpirun's spellings.
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { JobOptions } from '../launch/options.ts'
+import { InputError } from '../mca/input.ts'
 
 export interface SettingFlags {
   readonly mca?: Record<string, string>
@@ -15,6 +16,11 @@ export interface JobFlags extends SettingFlags {
   readonly hostfile?: string
   readonly oversubscribe?: boolean
   readonly x?: Record<string, string | undefined>
+}
+
+/** Whether a word of the command line is surely the name of a program. */
+export function namesProgram(word: string): boolean {
+  return /\.[cm]?[jt]sx?$/.test(word)
 }
 
 const MPIRUN_SPELLINGS: Record<string, string> = {
@@ -54,6 +60,7 @@ function parseExport(text: string, earlier: JobFlags['x']): JobFlags['x'] {
 function respell(command: Command, args: string[]): string[] {
   const rest = [...args]
   const done: string[] = []
+  const takesProgram = command.registeredArguments.at(-1)?.variadic
   while (rest.length > 0 && rest[0] !== '--') {
     const given = rest.shift() as string
     const spellings = [given, `-${given}`, MPIRUN_SPELLINGS[given] ?? given]
@@ -61,7 +68,9 @@ function respell(command: Command, args: string[]): string[] {
     done.push(option?.long ?? given)
     if (option?.long === '--mca' && !rest[0]?.includes('=') && rest.length > 1) done.push(rest.splice(0, 2).join('='))
     else if (option?.required) done.push(...rest.splice(0, 1))
-    else if (!given.startsWith('-') && command.registeredArguments.at(-1)?.variadic) break
+    else if (!given.startsWith('-') && takesProgram) break
+    if (takesProgram && option && rest.length === 0 && namesProgram(args.at(-1) as string))
+      throw new InputError(`${option.flags} has taken ${args.at(-1)} for its value, which leaves no program to run.`)
   }
   return [...done, ...rest]
 }

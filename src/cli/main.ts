@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander'
 import { MpiError } from '../errors.ts'
 import { USAGE_STATUS } from '../launch/failure.ts'
 import { InputError } from '../mca/input.ts'
+import { namesProgram } from './job-flags.ts'
 
 /** Each command's file adds it to the program. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
@@ -22,7 +23,7 @@ async function main(args: string[]): Promise<void> {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'tsmpi:')) })
     .exitOverride()
-  if (/^(-np?|.*\.[cm]?[jt]sx?)$/.test(args[0]))
+  if (/^-np?$/.test(args[0]) || namesProgram(args[0]))
     throw new InputError(`a program needs the command "run": tsmpi run ${args.join(' ')}`)
   // Only the command that is asked for is loaded, so that a job starts quickly.
   const wanted = Object.hasOwn(COMMANDS, args[0]) ? [args[0]] : Object.keys(COMMANDS)

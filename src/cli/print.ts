@@ -1,5 +1,18 @@
+import { MpiError } from '../errors.ts'
+import { writeFully } from '../launch/output.ts'
+
+/** Prints lines. `console.log` would hide a full disk. */
+export function print(text: string): void {
+  try {
+    writeFully(1, Buffer.from(`${text}\n`))
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException
+    if (code !== 'EPIPE') throw new MpiError('ERR_OTHER', `cannot print: ${message}`)
+  }
+}
+
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, undefined, 2))
+  print(JSON.stringify(value, undefined, 2))
 }
 
 /** Rows as aligned text. */

@@ -10,6 +10,7 @@ import { InputError } from '../mca/input.ts'
 import { profileOf } from '../tools/recording/profile.ts'
 import { readRecordings } from '../tools/recording/read.ts'
 import { droppedEvents, traceOf } from '../tools/recording/trace.ts'
+import { namesProgram } from './job-flags.ts'
 import { profilePage } from './profile-page.ts'
 import { profileText } from './profile-text.ts'
 import { checkSavable, saveFile } from './save.ts'
@@ -43,7 +44,7 @@ function newFolder(mayLeaveHost: boolean): string {
 export function prepareOutputs({ profile, trace, report }: RecordingFlags, { program, engine }: JobSpec): Outputs {
   for (const path of [trace, report]) {
     if (path === undefined) continue
-    if (/\.[cm]?[jt]sx?$/.test(path)) throw new InputError(`${path} is the name of a program. Name a file to write.`)
+    if (namesProgram(path)) throw new InputError(`${path} is the name of a program. Name a file to write.`)
     checkSavable(path)
   }
   if (trace && report && resolve(trace) === resolve(report))

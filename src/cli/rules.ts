@@ -7,7 +7,7 @@ import { writeRules } from '../coll/rules/write.ts'
 import { InputError } from '../mca/input.ts'
 import { warnOnStderr } from '../mca/job.ts'
 import { counted } from '../words.ts'
-import { columns, printJson } from './print.ts'
+import { columns, print, printJson } from './print.ts'
 import { saveFile } from './save.ts'
 
 /** Every rule, with its algorithm's name. An open end is null in JSON. */
@@ -39,7 +39,7 @@ function check(file: string, { json }: { json?: boolean }): void {
     return
   }
   for (const warning of warnings) warnOnStderr(warning)
-  console.log(`${file}: valid, in the ${format} format, with ${counted(rows.length, 'rule')}\n`)
+  print(`${file}: valid, in the ${format} format, with ${counted(rows.length, 'rule')}\n`)
   const cells = rows.map((row) => [
     row.collective,
     `${spanText(row.ranks)}${row.distribution === 'any' ? '' : ` (${row.distribution})`}`,
@@ -47,7 +47,7 @@ function check(file: string, { json }: { json?: boolean }): void {
     `${row.id} ${row.algorithm}`,
     ...[row.fanout, row.segmentSize, row.maxRequests].map((value) => value || '-'),
   ])
-  console.log(columns(['collective', 'ranks', 'bytes', 'algorithm', 'fan-out', 'segment', 'requests'], cells))
+  print(columns(['collective', 'ranks', 'bytes', 'algorithm', 'fan-out', 'segment', 'requests'], cells))
 }
 
 function convert(file: string, { to, output, json }: { to?: RulesFormat; output?: string; json?: boolean }): void {
@@ -56,9 +56,9 @@ function convert(file: string, { to, output, json }: { to?: RulesFormat; output?
   const warnings = [...rules.warnings]
   const text = writeRules(rules.table, format, (warning) => warnings.push(warning))
   for (const warning of warnings) warnOnStderr(warning)
-  if (output) saveFile(output, text)
+  if (output !== undefined) saveFile(output, text)
   if (json && (output || format !== 'json')) printJson({ file, format, warnings, ...(output ? { output } : { text }) })
-  else if (!output) process.stdout.write(text)
+  else if (!output) print(text.trimEnd())
 }
 
 export function register(program: Command): void {

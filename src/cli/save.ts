@@ -22,6 +22,7 @@ function orRefuse(path: string, action: (target: string) => void): void {
 
 /** Refuses a path that `saveFile` could not write, before the work that would fill it. */
 export function checkSavable(path: string): void {
+  if (path === '') throw new InputError('the name of a file to write is empty.')
   orRefuse(path, (target) => {
     if (existsSync(target) && !statSync(target).isFile()) throw new Error('it is not a regular file')
     accessSync(dirname(target), constants.W_OK)

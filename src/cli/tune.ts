@@ -1,17 +1,16 @@
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
 import type { Collective } from '../coll/call.ts'
-import { openMpiName } from '../coll/rules/rules.ts'
 import { engineOf } from '../launch/options.ts'
-import { InputError, quote } from '../mca/input.ts'
+import { InputError } from '../mca/input.ts'
 import { warnOnStderr } from '../mca/job.ts'
-import { nearest } from '../mca/nearest.ts'
 import { median } from '../tune/statistics.ts'
 import { CHOICE_HEADINGS, choiceRows } from '../tune/summary.ts'
 import { TUNED_COLLECTIVES, type Tuned, tune } from '../tune/tune.ts'
+import { collectiveNamed } from './collective-name.ts'
 import { type JobFlags, jobOptionsOf, withJobFlags } from './job-flags.ts'
 import { laboratories } from './laboratories.ts'
-import { columns, printJson } from './print.ts'
+import { columns, print, printJson } from './print.ts'
 import { checkSavable, saveFile } from './save.ts'
 
 interface TuneFlags extends JobFlags {
@@ -29,12 +28,7 @@ const UNTUNED = { model_file: '', coll_tuned_use_dynamic_rules: false }
 const UNSTEADY = 2
 
 function parseCollectives(list: string): Collective[] {
-  const named = list.split(',').map((word) => {
-    const found = TUNED_COLLECTIVES.find((each) => [each, openMpiName(each)].includes(word.trim()))
-    if (found) return found
-    throw new InputError(`cannot tune ${quote(word)}. Did you mean ${nearest(word, TUNED_COLLECTIVES).name}?`)
-  })
-  return [...new Set(named)]
+  return [...new Set(list.split(',').map((word) => collectiveNamed(word, TUNED_COLLECTIVES, 'tune')))]
 }
 
 async function tuneWithProgress(flags: TuneFlags): Promise<Tuned> {
@@ -81,8 +75,8 @@ async function run(flags: TuneFlags): Promise<void> {
   if (flags.json) return printJson(model)
 
   const rows = choiceRows(model)
-  console.log(rows.length > 0 ? columns(CHOICE_HEADINGS, rows) : 'No algorithm was clearly faster than the default.')
-  console.log(`\nWrote ${paths.join(', ')}. Apply it with: tsmpi run --model ${output} ...`)
+  print(rows.length > 0 ? columns(CHOICE_HEADINGS, rows) : 'No algorithm was clearly faster than the default.')
+  print(`\nWrote ${paths.join(', ')}. Apply it with: tsmpi run --model ${output} ...`)
 }
 
 export function register(program: Command): void {

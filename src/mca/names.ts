@@ -7,7 +7,9 @@ import { isOpenMpiSetting } from './open-mpi.ts'
 export const USER_SETTING = /^(coll|op|tool)_([a-z\d]+)_\w+$/i
 
 export function unknownSetting(name: string, source?: string): string {
-  const guess = nearest(name, declared.keys()).name
+  // Names are long, and often remembered without their start.
+  const whole = [...declared.keys()].filter((each) => each.includes(name.toLowerCase()))
+  const guess = nearest(name, whole.length > 0 ? whole : declared.keys()).name
   const where = source ? ` (${source})` : ''
   return `there is no setting ${quote(name)}${where}. Did you mean ${guess}? "tsmpi info" lists them all.`
 }

@@ -67,7 +67,7 @@ function overlapOf({ team, overlapped }: Probe, bytes: number): number | 'unknow
  */
 export function measure(comm: Communicator, options: MeasureOptions = {}): Measurements {
   current.call = 'measure'
-  if (!(comm instanceof Communicator) || comm.context.peers !== comm.context.members)
+  if (!(comm instanceof Communicator) || comm.isInter)
     throw callError('ERR_COMM', `needs a communicator of one group, such as world, but got ${describeValue(comm)}.`)
   checkOptions(options, ['sizes'])
   const { sizes = [8, 16 << 10, 1 << 20] } = options

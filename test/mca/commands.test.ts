@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { installations } from '../support/installations.ts'
@@ -85,4 +85,9 @@ test('rules checks and converts', async () => {
   expect((await tsmpi(['rules', output])).stdout).toMatch(/allreduce +0\+ +64\+ +4 ring/)
   const refused = await tsmpi(['rules', 'check', bad, '--json'])
   expect([refused.status, JSON.parse(refused.stdout).valid]).toEqual([2, false])
+})
+
+test.runIf(process.platform === 'linux')('output that a full disk has refused is a failure', async () => {
+  const outcome = await tsmpi(['rules', 'convert', good], { stdio: ['ignore', openSync('/dev/full', 'w'), 'pipe'] })
+  expect(outcome).toMatchObject({ status: 1, stderr: expect.stringContaining('cannot print: ENOSPC') })
 })

@@ -78,10 +78,10 @@ describe.concurrent('a model file', () => {
     [{ tunings: [{ ranks: 2, hosts: 1, bands: { bcast: [{ from: 0, algorithm: 'ring' }] } }] }, 'no valid "tunings"'],
   ])('is refused with the reason: %j', async ([changes, reason]) => {
     const model = modelWith(`${reason.replace(/\W+/g, '-')}.json`, changes)
-    for (const outcome of [
-      await tsmpi(['run', '-n', '3', '--model', model, chosen]),
-      await run(process.execPath, [chosen], { env: { TSMPI_MCA_model_file: model } }),
-    ]) {
+    const outcomes = [run(process.execPath, [chosen], { env: { TSMPI_MCA_model_file: model } })]
+    // Only a rank knows its engine, so that refusal comes by another way.
+    if ('engine' in changes) outcomes.push(tsmpi(['run', '-n', '3', '--model', model, chosen]))
+    for (const outcome of await Promise.all(outcomes)) {
       expect(outcome).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(reason) })
       expect(outcome.stderr.trimEnd().split('\n')).toHaveLength(1)
     }
