@@ -8,8 +8,13 @@ import { isInternalFrame } from '../tools/site.ts'
 /** The status for a wrong command line, setting or file. */
 export const USAGE_STATUS = 2
 
-/** How long ranks that are processes have, after a time limit, to say where they are. */
+/**
+ * How long ranks have to say where they are after a time limit, and to reach their own exit after another's: when all
+ * exit with an error, often only one says why.
+ */
 export const LAST_WORDS_MILLISECONDS = 500
+
+const LONGEST_TIMER = 2 ** 31 - 1
 
 export interface TimeLimit {
   readonly seconds: number
@@ -48,8 +53,13 @@ function showSource(error: SyntaxError): void {
   }
 }
 
+/** Node rebuilds a worker's error as a plain object, and `instanceof` misses one from another realm. */
+function isError(value: unknown): value is NodeJS.ErrnoException {
+  return value instanceof Error || types.isNativeError(value)
+}
+
 function print(error: unknown): string {
-  if (!types.isNativeError(error)) return `uncaught ${inspect(error)}`
+  if (!isError(error)) return `uncaught ${inspect(error)}`
   const stack = error.stack ?? `${error.name}: ${error.message}`
   // Our own errors carry nothing but a code, and a stack that Node has prefixed may not start with the message.
   const text = error instanceof MpiError && !error.cause ? stack.replace(/^\w*Error/, error.code) : inspect(error)
@@ -59,11 +69,11 @@ function print(error: unknown): string {
 
 export function thrownFailure(rank: number | undefined, error: unknown): Failure {
   if (error instanceof SyntaxError) showSource(error)
-  const { name, message, stack, code }: NodeJS.ErrnoException =
-    types.isNativeError(error) || error instanceof Error
-      ? error
-      : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
-  const thrown = { name: String(name), message: String(message), stack, code: Object(code) === code ? undefined : code }
+  const { name, message, stack, code }: NodeJS.ErrnoException = isError(error)
+    ? error
+    : { name: 'Error', message: typeof error === 'string' ? error : inspect(error) }
+  const copyable = typeof code === 'string' || typeof code === 'number'
+  const thrown = { name: String(name), message: String(message), stack, code: copyable ? code : undefined }
   if (/Top-level await .* "cjs"/.test(thrown.message)) {
     const advice = 'CommonJS cannot require it. Add "type": "module" to package.json.'
     return { status: 1, rank, message: `${message}\n${advice}`, thrown }
@@ -81,9 +91,10 @@ export function signalFailure(signal: NodeJS.Signals): Failure {
   return { status: 128 + constants.signals[signal], message: `the job was ended by ${signal}` }
 }
 
-export function afterTimeLimit({ seconds, from }: TimeLimit, end: (failure: Failure) => void): void {
-  const failure = { status: 1, message: `the job passed its time limit of ${seconds} s` }
-  setTimeout(end, Math.max(0, Math.min(from + seconds * 1000 - Date.now(), 2 ** 31 - 1)), failure)
+export function afterTimeLimit(limit: TimeLimit, end: (failure: Failure) => void): void {
+  const left = Math.max(0, limit.from + limit.seconds * 1000 - Date.now())
+  if (left > LONGEST_TIMER) setTimeout(afterTimeLimit, LONGEST_TIMER, limit, end)
+  else setTimeout(end, left, { status: 1, message: `the job passed its time limit of ${limit.seconds} s` })
 }
 
 /** The report for standard error. */

@@ -29,7 +29,9 @@ const host: Host = {
 }
 
 process.on('uncaughtException', (error) => host.end(thrownFailure(undefined, error)))
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => host.end(signalFailure(signal)))
+for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => host.end(signalFailure(signal)))
+// Ctrl-C reaches a program that has started a job too, and that may want the job to finish first.
+process.on('SIGINT', () => spec.mode === 'run' && host.end(signalFailure('SIGINT')))
 process.on('disconnect', () => host.end({ status: 1, message: 'the process that started the job has gone' }))
 process.on('message', (order: Order) => crew?.order(order))
 if (spec.timeLimit) {

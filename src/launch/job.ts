@@ -22,7 +22,6 @@ export class Job {
   /** Starts the job, which `signal` ends. */
   constructor({ spec, env }: JobPlan, signal?: AbortSignal) {
     signal?.throwIfAborted()
-    signal?.addEventListener('abort', this.#cancel)
     this.#signal = signal
     this.#grace = GRACE_MILLISECONDS[spec.engine]
     const entry = fileURLToPath(new URL('./host.cjs', import.meta.url))
@@ -31,6 +30,7 @@ export class Job {
       stdio: [spec.mode === 'run' ? 'inherit' : 'ignore', 'inherit', 'inherit', 'ipc'],
       serialization: 'advanced',
     })
+    signal?.addEventListener('abort', this.#cancel)
     this.ended = this.#watch().finally(() => {
       this.#over = true
       signal?.removeEventListener('abort', this.#cancel)

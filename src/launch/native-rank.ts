@@ -3,9 +3,9 @@ import { Worker } from 'node:worker_threads'
 import { createNotice } from '../check/notice.ts'
 import { postCalls } from '../check/post-calls.ts'
 import { engine } from '../mpi/world.ts'
-import { type Failure, formatFailure } from './failure.ts'
+import { type Failure, formatFailure, LAST_WORDS_MILLISECONDS } from './failure.ts'
 import { linkToCaller } from './native-link.ts'
-import { createOutputMemory, Output, rankTag, writeFully } from './output.ts'
+import { createOutputMemory, Output, rankTag, sleep, writeFully } from './output.ts'
 import { specFromArguments } from './protocol.ts'
 import { runRank } from './rank.ts'
 import { replaceOutput } from './streams.ts'
@@ -27,12 +27,16 @@ if (spec.timeLimit || spec.check) {
   postCalls(workerData.notice, spec.check)
 }
 
+function fail(failure: Failure, patience = 0): never {
+  if (caller) caller.report(failure)
+  else writeFully(2, Buffer.from(formatFailure(failure)))
+  sleep(patience)
+  return abort(failure.status)
+}
+
 runRank(spec, {
   caller,
   leave: () => (process as unknown as { reallyExit(status: number): never }).reallyExit(0),
-  fail(failure: Failure) {
-    if (caller) caller.report(failure)
-    else writeFully(2, Buffer.from(formatFailure(failure)))
-    return abort(failure.status)
-  },
+  exit: (failure) => fail(failure, world.members.length > 1 ? LAST_WORDS_MILLISECONDS : 0),
+  fail,
 })

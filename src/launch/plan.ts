@@ -1,9 +1,10 @@
-import { realpathSync, statSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { isAbsolute, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { describeValue } from '../errors.ts'
 import { InputError } from '../mca/input.ts'
 import type { SettingsOptions } from '../mca/job.ts'
+import type { Environment } from '../mca/sources.ts'
 import { checkJobOptions, engineOf, type JobOptions } from './options.ts'
 import { type JobSpec, loading } from './protocol.ts'
 
@@ -14,7 +15,7 @@ export interface JobPlan {
 }
 
 function existingFile(path: string, role: string): string {
-  const found = statSync(path, { throwIfNoEntry: false })
+  const found = existsSync(path) && statSync(path)
   if (found && !found.isDirectory()) return path
   throw new InputError(`The ${role} ${path} ${found ? 'is a folder; name a file' : 'does not exist'}.`)
 }
@@ -29,11 +30,11 @@ function modulePath(url: string | URL, role: string): string {
   )
 }
 
-/** Checks the settings, and gives the variables that carry them. Most jobs have none, and need not load their tables. */
-export async function settingsEnvironment(options: SettingsOptions): Promise<Record<string, string>> {
-  const { mca = {}, tune = [], model, env = {} } = options
-  const inEnvironment = Object.keys(env).some((name) => /^(TSMPI|OMPI)_MCA_/.test(name))
-  if (!inEnvironment && Object.keys(mca).length === 0 && tune.length === 0 && model === undefined) return {}
+/** Checks the settings, and gives the variables to add for them. Most jobs have none, and need not load their tables. */
+export async function settingsEnvironment(options: SettingsOptions): Promise<Environment> {
+  const { mca = {}, tune = [], model, env = process.env, variables = {} } = options
+  const inEnvironment = Object.keys({ ...env, ...variables }).some((name) => /^(TSMPI|OMPI)_MCA_/.test(name))
+  if (!inEnvironment && Object.keys(mca).length === 0 && tune.length === 0 && model === undefined) return variables
   return (await import('./declarations.ts')).resolveSettings(options).environment
 }
 
@@ -48,8 +49,7 @@ export async function planJob(mode: JobSpec['mode'], url: string | URL, options:
     )
   }
   const source = mode === 'run' ? 'command line' : 'launch'
-  const settings = await settingsEnvironment({ mca, tune, model, source, env: { ...process.env, ...env } })
-  const added = { ...env, ...settings }
+  const added = await settingsEnvironment({ mca, tune, model, source, variables: env })
   const spec: JobSpec = {
     mode,
     engine: engineOf(options),

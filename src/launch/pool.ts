@@ -1,7 +1,7 @@
 import { checkOptions, current, MpiError } from '../errors.ts'
 import { failureToError, formatFailure } from './failure.ts'
 import { Job } from './job.ts'
-import type { JobOptions } from './options.ts'
+import { checkJobOptions, type JobOptions } from './options.ts'
 import { type JobPlan, planJob } from './plan.ts'
 import { decode, encode } from './protocol.ts'
 
@@ -66,6 +66,7 @@ class RankPool<R> implements Pool<R> {
   async run(data?: unknown, options: { readonly signal?: AbortSignal } = {}): Promise<R[]> {
     current.call = 'pool.run'
     checkOptions(options, ['signal'])
+    checkJobOptions(options, [])
     const { signal } = options
     if (this.#closing) throw new MpiError('ERR_ARG', 'The pool is closed. Create another with createPool().')
     signal?.throwIfAborted()

@@ -1,5 +1,6 @@
 // A job has three tiers: the caller, a host process that it starts, and the ranks, which are the host's threads or
 // the processes of its mpirun. This is what they tell each other.
+import { realpathSync } from 'node:fs'
 import { Deserializer, Serializer } from 'node:v8'
 import { MpiError } from '../errors.ts'
 import type { Failure, TimeLimit } from './failure.ts'
@@ -42,7 +43,7 @@ export type Answer =
   { readonly kind: 'results'; readonly results: Uint8Array[] } | { readonly kind: 'end'; readonly failure?: Failure }
 
 export function needsTranslation({ program, tools }: JobSpec): boolean {
-  return [program, ...tools].some(isTypeScript)
+  return [program, ...tools].some((file) => isTypeScript(realpathSync(file)))
 }
 
 /** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */

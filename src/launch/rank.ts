@@ -1,5 +1,6 @@
 // The life of one rank, on either engine.
 import { EventEmitter } from 'node:events'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { endPoolJob } from '../check/ending.ts'
 import { supervise } from '../check/index.ts'
 import { checkModelFits } from '../coll/components/model.ts'
@@ -26,7 +27,9 @@ export interface Link {
   readonly caller: Caller | undefined
   /** Ends this rank, once the engine has finished. */
   leave(): never
-  /** Ends the job. */
+  /** Ends the job, once the other ranks have had a moment to exit too. */
+  exit(failure: Failure): never
+  /** Ends the job at once. */
   fail(failure: Failure): never
 }
 
@@ -67,25 +70,22 @@ function meet(context: Context): void {
   }
 }
 
-/** Runs the program, and turns every way that it can end into `link.leave` or `link.fail`. */
+/** Runs the program, and turns every way that it can end into one of `link`'s. */
 export function runRank(spec: JobSpec, link: Link): void {
   const { rank } = engine.world
   const { caller } = link
   let working = true
   let result = encode(undefined)
 
-  function fail(failure: Failure): never {
-    return link.fail(failure)
-  }
-
   function failWith(error: unknown): never {
-    return fail(thrownFailure(rank, error))
+    return link.fail(thrownFailure(rank, error))
   }
 
   function end(drained: boolean): never {
     const code = Number(process.exitCode ?? 0)
-    if (working && drained) fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
-    if (code !== 0 || (working && spec.mode === 'pool')) fail(exitFailure(rank, 'exited', code))
+    if (working && drained)
+      link.fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
+    if (code !== 0 || (working && spec.mode === 'pool')) link.exit(exitFailure(rank, 'exited', code))
     settleSettings()
     if (spec.mode === 'launch') caller?.answer(result)
     engine.finish()
@@ -113,6 +113,8 @@ export function runRank(spec: JobSpec, link: Link): void {
     answer(result)
     for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {
       result = encode(await main(decode(order.data)), "The program's result")
+      // A rejection that this job left unhandled is raised now, and not in the next one.
+      await nextTurn()
       // An idle rank could serve no peer, and one that waited for it in vain would not count as deadlocked.
       endPoolJob(() => meet(ranks))
       answer(result)
@@ -126,7 +128,7 @@ export function runRank(spec: JobSpec, link: Link): void {
   process.prependListener('uncaughtExceptionMonitor', (error) => {
     if (process.listenerCount('uncaughtException') === 0) failWith(error)
   })
-  engine.abort = (code) => fail(exitFailure(rank, 'aborted the job', code))
+  engine.abort = (code) => link.fail(exitFailure(rank, 'aborted the job', code))
   const served = caller && spec.mode === 'pool' ? servePool(caller) : runOnce()
   served.catch(failWith)
 }

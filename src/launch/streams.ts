@@ -33,6 +33,11 @@ export function replaceOutput(write: (descriptor: Descriptor, bytes: Uint8Array,
           write(descriptor, bytes, terminal)
           done()
         },
+        // As with Node's own, a pipeline may end it, and it still prints afterwards.
+        destroy(error, done) {
+          done(error)
+          ;(this as Writable & { _undestroy(): void })._undestroy()
+        },
       })
       if (terminal) actAsTerminal(stream, descriptor)
       return Object.assign(stream, { fd: descriptor })

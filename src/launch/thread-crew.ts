@@ -9,7 +9,7 @@ import { InputError } from '../mca/input.ts'
 import { shareDriverLock } from '../op/driver-lock.ts'
 import { watchForCollapse } from './collapse.ts'
 import type { Crew, Host } from './crew.ts'
-import { type Failure, thrownFailure } from './failure.ts'
+import { type Failure, LAST_WORDS_MILLISECONDS, thrownFailure } from './failure.ts'
 import { createOutputMemory, Output, rankTag } from './output.ts'
 import { type JobSpec, needsTranslation } from './protocol.ts'
 
@@ -24,7 +24,7 @@ export type RankNews =
   | { readonly kind: 'result'; readonly result: Uint8Array }
   | { readonly kind: 'failure'; readonly failure: Failure }
   | { readonly kind: 'testimony'; readonly question: number; readonly testimony: Testimony | Sighting }
-  | { readonly kind: 'left' }
+  | { readonly kind: 'left'; readonly failure?: Failure }
 
 const OUT_OF_HEAP = 'ERR_WORKER_OUT_OF_MEMORY'
 
@@ -70,6 +70,14 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     host.end(workerFailure(rank, Object.assign(new Error('JavaScript heap out of memory'), { code: OUT_OF_HEAP })))
   })
   let running = size
+  /** The first bad exit, which is the job's failure whatever follows. */
+  let exited: Failure | undefined
+
+  function leave(failure: Failure | undefined): void {
+    exited ??= failure
+    if (--running === 0) host.end(exited)
+    else if (failure) setTimeout(host.end, LAST_WORDS_MILLISECONDS, exited)
+  }
 
   function collect(rank: number, result: Uint8Array): void {
     if (results.set(rank, result).size < size) return
@@ -87,9 +95,9 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     return new Worker(new URL('./thread-rank.cjs', import.meta.url), { workerData, stdout: true, stderr: true })
       .on('message', (news: RankNews) => {
         if (news.kind === 'result') collect(rank, news.result)
-        if (news.kind === 'failure') host.end(news.failure)
+        if (news.kind === 'failure') host.end(exited ?? news.failure)
         if (news.kind === 'testimony') inquest.hear(news.question, news.testimony)
-        if (news.kind === 'left' && --running === 0) host.end()
+        if (news.kind === 'left') leave(news.failure)
       })
       .on('error', (error) => host.end(workerFailure(rank, error)))
       .on('exit', (status) => host.end({ status: status || 1, rank, message: 'its thread stopped' }))

@@ -18,22 +18,22 @@ function tell(news: RankNews): void {
   host.postMessage(news)
 }
 
+/** A rank never ends alone, since a peer may be copying from its arrays: it parks, and the host ends the process. */
+function endWith(news: RankNews): never {
+  tell(news)
+  return park()
+}
+
 const caller: Caller = {
   nextOrder: async () => (await once(host, 'message'))[0],
   answer: (result) => tell({ kind: 'result', result }),
 }
 
-// A rank never ends alone, since a peer may be copying from its arrays: it parks, and the host ends the process.
 const link: Link = {
   caller: spec.mode === 'run' ? undefined : caller,
-  leave() {
-    tell({ kind: 'left' })
-    return park()
-  },
-  fail(failure) {
-    tell({ kind: 'failure', failure })
-    return park()
-  },
+  leave: () => endWith({ kind: 'left' }),
+  exit: (failure) => endWith({ kind: 'left', failure }),
+  fail: (failure) => endWith({ kind: 'failure', failure }),
 }
 
 markOnCollapse(collapseSlots, rank)

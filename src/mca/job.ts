@@ -14,8 +14,10 @@ export interface SettingsOptions {
   readonly model?: string
   /** What to call these in messages; by default, `command line`. */
   readonly source?: string
-  /** The environment that the ranks will have; by default, this process's. */
+  /** The environment that the ranks inherit; by default, this process's. */
   readonly env?: Environment
+  /** What is to be added to it. These beat the variables that settings files export. */
+  readonly variables?: Environment
 }
 
 /** They travel in one environment variable, which Linux limits to 128 KiB. */
@@ -24,12 +26,12 @@ const MAX_SETTINGS_BYTES = 120 * 1024
 export const warnOnStderr: Warn = (message) => writeSync(2, `tsmpi: warning: ${message}\n`)
 
 /** Gathers and checks the settings of a job that has yet to start. Every built-in setting must be declared. */
-export function resolveSettings(options: SettingsOptions): { settings: Settings; environment: Record<string, string> } {
-  const { mca = {}, tune = [], model, source = 'command line', env = process.env } = options
+export function resolveSettings(options: SettingsOptions): { settings: Settings; environment: Environment } {
+  const { mca = {}, tune = [], model, source = 'command line', env = process.env, variables } = options
   const strongest = givenBy(mca, source)
   if (tune.length > 0) strongest.set(tuneFiles.name, { text: tune.join(','), source })
   if (model !== undefined) strongest.set(modelFile.name, { text: model, source })
-  const { given, exports } = gather(env, strongest)
+  const { given, exports } = gather({ ...env, ...variables }, strongest)
   const settings = new Settings(() => given)
   settings.check(false, warnOnStderr)
 
@@ -43,7 +45,7 @@ export function resolveSettings(options: SettingsOptions): { settings: Settings;
     throw new InputError(`the ${given.size} settings take more than the limit of ${MAX_SETTINGS_BYTES / 1024} KiB`)
   return {
     settings,
-    environment: { ...exports, ...passedOn(settings), [HANDED_DOWN]: json },
+    environment: { ...exports, ...variables, ...passedOn(settings), [HANDED_DOWN]: json },
   }
 }
 

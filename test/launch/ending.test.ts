@@ -29,6 +29,7 @@ test.concurrent.each([
   ['process.exitCode = 9', 9, 'status 9'],
   ["setTimeout(() => { throw new Error('later') })", 1, 'later'],
   ["Promise.reject(new Error('unhandled'))", 1, 'unhandled'],
+  ["throw Object.assign(new Error('odd'), { code: Symbol() })", 1, 'Error: odd'],
   ["throw 'a string'", 1, 'a string'],
   ['await new Promise(() => {})', 1, 'nothing can settle'],
   ['world.send(new Int8Array(1), 5)', 1, 'ERR_RANK'],
@@ -39,6 +40,16 @@ test.concurrent.each([
   const stderr = expect.stringMatching(new RegExp(`^rank 1: .*${report}`, 'm'))
   expect(await runPair(path)).toEqual({ status, stdout: 'a line\nunfinished', stderr })
 })
+
+test.concurrent.for(['process.exit(3)', 'process.exitCode = 3'])(
+  'a rank may say why all end with %s',
+  async (ending) => {
+    const path = program(`world.barrier()
+    if (world.rank === 0) { await new Promise((done) => setTimeout(done, 20)); console.log('why') }
+    ${ending}`)
+    expect(await runPair(path)).toEqual({ status: 3, stdout: 'why\n', stderr: 'rank 1: exited with status 3\n' })
+  },
+)
 
 test('a rank that exits with 0 leaves the others running', async () => {
   const path = program(`if (world.rank === 1) { process.on('exit', () => world.values.send('bye', 0)); process.exit() }

@@ -124,6 +124,7 @@ test("cancelling a pool's job, queued or running, spares the others", async () =
     { value: [{ jobs: 2 }, { jobs: 2 }] },
   ])
   await expect(pool.run({}, { signl: queued.signal })).rejects.toThrow('pool.run has no option "signl"')
+  await expect(pool.run({}, { signal: queued })).rejects.toThrow('must be an AbortSignal')
   await cancelWhileRunning((data, signal) => pool.run(data, { signal }))
   await expect(pool.run({ exitOn: 1, status: 0 })).rejects.toThrow('rank 1: exited')
   const last = pool.run({ echo: 5 })
@@ -141,6 +142,26 @@ test('a failure between jobs is a warning, and costs no job', async () => {
   expect((await warned)[0].message).toContain('rank 0: Error: late')
   expect(await pool.run(false)).toEqual([1])
   await pool.close()
+})
+
+test('a rejection that a job leaves unhandled costs that job, and not the next', async () => {
+  const path = program("export default (bad) => { if (bad) Promise.reject(new Error('forgotten')); return 1 }")
+  const pool = await createPool(path, { ranks: 1 })
+  const settled = await Promise.allSettled([false, true, false].map((bad) => pool.run(bad)))
+  expect(settled).toMatchObject([{ value: [1] }, { reason: { cause: { message: 'forgotten' } } }, { value: [1] }])
+  await pool.close()
+})
+
+test("Ctrl-C leaves a pool to its caller's handler", async () => {
+  const slow = program("export default () => new Promise((done) => setTimeout(done, 100, 'finished'))")
+  const caller = program(`import { createPool } from 'tsmpi'
+    const pool = await createPool(process.argv[2], { ranks: 1 })
+    process.once('SIGINT', () => pool.close())
+    const job = pool.run()
+    process.kill(-process.pid, 'SIGINT')
+    console.log(...(await job))`)
+  const outcome = await run(process.execPath, [caller, slow], { detached: true })
+  expect(outcome).toEqual({ status: 0, stdout: 'finished\n', stderr: '' })
 })
 
 test('a program that starts itself as it loads is stopped at once', async () => {

@@ -53,6 +53,13 @@ test('output with no line ends is unchanged', async () => {
   expect((await tsmpi(['run', '-n', '2', path])).stdout === 'x'.repeat(1_000_000)).toBe(true)
 })
 
+test('a rank still prints after a pipeline has ended its output', async () => {
+  const path = program(`import { pipeline } from 'node:stream/promises'
+    await pipeline(['one\\n'], process.stdout)
+    console.log('two')`)
+  expect(await tsmpi(['run', '-n', '1', path])).toEqual({ status: 0, stdout: 'one\ntwo\n', stderr: '' })
+})
+
 test('a reader that leaves ends the job quietly', async () => {
   const child = start(process.execPath, [CLI, 'run', '-n', '2', program("for (;;) console.log('more')")])
   const outcome = outcomeOf(child)

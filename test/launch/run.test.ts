@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { describe, expect, test } from 'vitest'
 import { CLI, run, scratchProject, sortedLines, tsmpi } from '../support/jobs.ts'
@@ -88,6 +89,17 @@ describe.concurrent('programs', () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining('"type": "module"')])
   })
 
+  test('a variable that an ES module would see go stale is named once', async () => {
+    untyped.file('counter.ts', 'export let count = 0\nexport const step = () => count++')
+    const { status, stderr } = await tsmpi(['run', '-n', '2', untyped.program("import './counter'; await 0", 'ts')])
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/^tsmpi: warning: .*counter.ts.*"count".*\n$/)])
+  })
+
+  test('a link without an ending runs its TypeScript', async () => {
+    symlinkSync(program('enum One { Is = 1 }\nconsole.log(One.Is)', 'ts'), `${folder}/command`)
+    expect(await tsmpi(['run', '-n', '1', `${folder}/command`])).toEqual({ status: 0, stdout: '1\n', stderr: '' })
+  })
+
   test('plain node is one rank', async () => {
     expect(await run(process.execPath, [hello, 'a'])).toEqual({ status: 0, stdout: '0 1 a\n', stderr: '' })
   })
@@ -127,7 +139,7 @@ describe.concurrent('flags', () => {
   test('settings and variables reach the ranks', async () => {
     const show = program(`import { mca } from 'tsmpi'
       console.log(mca.get('coll_tuned_use_dynamic_rules'), process.env.GIVEN, process.env.PASSED)`)
-    file('settings.conf', 'coll_tuned_use_dynamic_rules = 0\n')
+    file('settings.conf', 'coll_tuned_use_dynamic_rules = 0\n-x GIVEN=weaker\n')
     for (const setting of [
       ['-mca', 'coll_tuned_use_dynamic_rules', '0'],
       ['--tune', 'settings.conf'],
@@ -152,6 +164,10 @@ describe.concurrent('flags', () => {
     [['run', '--mca', 'no_such_setting', '1', hello], 'no_such_setting'],
     [['run', '--engine', 'threads', '--host', 'localhost', hello], 'this machine'],
     [['run', 'missing.ts'], 'missing.ts does not exist'],
+    [['run', `${hello}/inside.ts`], 'does not exist'],
+    [['run', '--mca', 'coll', hello], '--mca <name value> has taken'],
+    [['run', '--mca', 'bcast_algorithm', '1', hello], 'Did you mean coll_tuned_bcast_algorithm?'],
+    [['run', '--trace', '', hello], 'is empty'],
     [['run', '--tool', folder, hello], 'is a folder'],
     [['rnu'], 'run'],
     [['-n', '4', 'app.ts'], 'tsmpi run -n 4 app.ts'],

@@ -34,7 +34,7 @@ export function fault(rank: number, problem: string): MpiError {
 const describe = ({ area, offset, bytes }: Piece): string => `${area}[${offset}, ${offset + bytes})`
 
 /** One rank's memory, which refuses every access that a real run could get wrong. */
-export class Machine {
+class Machine {
   readonly memory: Record<Area, Int32Array>
   /** Ranks from which a chain of messages has reached this one, a bit each. */
   heardFrom: bigint

@@ -1,5 +1,5 @@
 // Answers a process's questions with esbuild, which follows the tsconfig.json nearest to each file.
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { BroadcastChannel, parentPort } from 'node:worker_threads'
@@ -48,12 +48,23 @@ async function compile(file: string, options: BuildOptions): Promise<string> {
   return outputFiles[0].text
 }
 
+/** An ES module gets a copy of each export of CommonJS, which would go stale in silence. */
+function warnOfVariables(files: readonly string[], exported: readonly string[]): void {
+  for (const file of files.filter(existsSync)) {
+    const variables = readFileSync(file, 'utf8').matchAll(/^export (?:let|var) ([\w$]+)/gm)
+    const name = [...variables].find(([, each]) => exported.includes(each))?.[1]
+    const problem = `${file} runs as CommonJS, so an ES module will not see its "${name}" change`
+    if (name) writeSync(2, `tsmpi: warning: ${problem}. Add "type": "module" to package.json.\n`)
+  }
+}
+
 /** An ES module that requires the file, so that both ways of asking for it share one instance. */
 async function wrapCommonJs(file: string): Promise<string> {
   const whole = { bundle: true, packages: 'external', format: 'esm', metafile: true } as const
   // What cannot be bundled may still run, and `require` reports what cannot.
   const built = await build({ ...FOR_THIS_NODE, ...whole, entryPoints: [file] }).catch(() => undefined)
   const names = Object.values(built?.metafile.outputs ?? {}).flatMap(({ exports }) => exports)
+  warnOfVariables(Object.keys(built?.metafile.inputs ?? {}), names)
   const named = names.filter((name) => name !== 'default').map((name) => JSON.stringify(name))
   return `import { createRequire } from 'node:module'
     const all = createRequire(import.meta.url)(${JSON.stringify(file)})
