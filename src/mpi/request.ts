@@ -118,8 +118,9 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
       if (operation !== COMPLETED) {
         work.engine.wait(operation)
         this.#cancelled = operation.cancelled
-        this.#error = operation.error ?? (allIntact(work.regions) ? undefined : transferredAway())
+        this.#error = operation.error
       }
+      if (!allIntact(work.regions)) this.#error ??= transferredAway()
       this.operation = undefined
       requests.active--
       try {
