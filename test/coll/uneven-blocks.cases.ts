@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { blocks, FLOAT64, IN_PLACE, SUM, view, world } from 'tsmpi'
+import { blocks, FLOAT64, IN_PLACE, SUM, view, waitAll, world } from 'tsmpi'
 
 export const ranks = [4]
 
@@ -62,6 +62,29 @@ export const cases = {
           [-1, -1],
         )
       }
+    }
+  },
+
+  'calls in flight may fill different blocks of one strided buffer'() {
+    const { rank, size } = world
+    const peers = [...Array(size).keys()]
+    const ones = peers.map(() => 1)
+    for (const name of ['iallgatherv', 'ialltoallv', 'igatherv']) {
+      const data = new Float64Array(6 * size)
+      const strided = view(data, FLOAT64.resized(0, 16), 3 * size)
+      const requests = [0, 1].map((turn) => {
+        const mine = new Float64Array(name === 'ialltoallv' ? size : 1).fill(10 * rank + turn + 1)
+        const places = blocks(
+          strided,
+          ones,
+          peers.map((peer) => 3 * peer + turn),
+        )
+        return world[name](name === 'ialltoallv' ? blocks(mine, ones) : mine, places)
+      })
+      for (const peer of peers) data[6 * peer + 4] = -1
+      waitAll(requests)
+      const expected = peers.flatMap((peer) => [10 * peer + 1, 0, 10 * peer + 2, 0, -1, 0])
+      if (name !== 'igatherv' || rank === 0) assert.deepEqual([...data], expected)
     }
   },
 

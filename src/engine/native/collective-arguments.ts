@@ -83,7 +83,7 @@ export class Arguments {
     if (inPlace && collective.startsWith('scatter')) this.noOutput = IN_PLACE
     else if (inPlace && !copies) this.noInput = IN_PLACE
     this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
-    this.#readsRecv = inPlace || !this.#writesRecv || /[vw]$|^exscan|^neighbor/.test(collective)
+    this.#readsRecv = inPlace || !this.#writesRecv || /^exscan|^neighbor/.test(collective)
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
       const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
@@ -159,7 +159,7 @@ export class Arguments {
   /** After each time that the library has made the call. */
   end(code: number, recv: Region): void {
     this.check(code)
-    if (this.#writesRecv) this.recv.drain(recv, recv.bytes)
+    if (this.#writesRecv) this.recvs.drain(this.recv, recv)
   }
 
   close(): this {

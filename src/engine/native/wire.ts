@@ -163,9 +163,10 @@ export class Wire {
     return this
   }
 
-  /** After the library has written the first `bytes` of the data. */
-  drain(data: Region, bytes: number): this {
-    if (this.#packed !== undefined && (this.#shelf !== undefined || data.intact)) copy(data, 0, this.#packed, 0, bytes)
+  /** After the library has written `bytes` of the data, from `at`. */
+  drain(data: Region, bytes: number, at = 0): this {
+    if (this.#packed !== undefined && (this.#shelf !== undefined || data.intact))
+      copy(data, at, this.#packed, at, bytes)
     return this
   }
 
