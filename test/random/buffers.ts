@@ -40,10 +40,12 @@ export function dataOf(count: number, ...key: number[]): Elements {
 /** Lays `count` elements over an array of 3 × `count` + 2, with `k` from 1 to 3; gives where each element lies. */
 type Form = (array: Elements, type: Datatype, count: number, k: number) => [MpiBuffer, (index: number) => number]
 
+export type Forms = Record<string, Form>
+
 const inOrder = (index: number) => index
 
 /** Forms whose items are elements, as `blocks` counts them. */
-const ELEMENTWISE: Record<string, Form> = {
+const ELEMENTWISE: Forms = {
   plain: (array, _, count) => [array.subarray(0, count), inOrder],
   view: (array, type, count, k) => [view(array, type, count, k - 1), (i) => i + k - 1],
   strided: (array, type, count, k) => [view(array, type.resized(0, k * type.size), count), (i) => i * k],
@@ -56,7 +58,7 @@ const ELEMENTWISE: Record<string, Form> = {
   },
 }
 
-const TYPED: Record<string, Form> = {
+const TYPED: Forms = {
   ...ELEMENTWISE,
   backwards: (array, type, count) => [view(array, Datatype.vector(count, 1, -1, type), 1, count), (i) => count - i],
   vector(array, type, count, k) {
@@ -91,7 +93,7 @@ export class TestBuffer {
   readonly #model: Elements
   readonly #position: (index: number) => number
 
-  constructor(random: Random, type: ElementType, count: number, forms: Record<string, Form> = FORMS.any) {
+  constructor(random: Random, type: ElementType, count: number, forms: Forms = FORMS.any) {
     const [name, form] = random.oneIn(2) ? ['plain', ELEMENTWISE.plain] : random.entry(forms)
     const { size } = type.datatype
     const length = name === 'plain' ? count + 1 : 3 * count + 2

@@ -1,6 +1,6 @@
 import * as mpi from 'tsmpi'
 import { blocks, IN_PLACE, type MpiRequest, Op, span, zip } from 'tsmpi'
-import { dataOf, type Elements, type ElementType, FORMS, INT32, TestBuffer, TYPES } from './buffers.ts'
+import { dataOf, type Elements, type ElementType, FORMS, type Forms, INT32, TestBuffer, TYPES } from './buffers.ts'
 import { hash, range } from './random.ts'
 import type { Link, Scene } from './scene.ts'
 
@@ -16,7 +16,7 @@ interface Setup {
 type Plan = (scene: Scene, name: string, type: ElementType, root: number, inPlace: boolean) => () => Setup
 
 /** A buffer of several blocks: end to end, in any order with gaps (`v`), or each on its own (`w`). */
-function cut({ own }: Scene, type: ElementType, counts: number[], style: string) {
+export function cut({ own }: Scene, type: ElementType, counts: number[], style: string, forms: Forms = FORMS.any) {
   const starts = counts.map(() => 0)
   if (style === 'w') {
     const buffers = counts.map((count) => new TestBuffer(own, type, count))
@@ -28,7 +28,7 @@ function cut({ own }: Scene, type: ElementType, counts: number[], style: string)
     starts[block] = end
     end += counts[block] + (scattered ? own.below(2) : 0)
   }
-  const whole = new TestBuffer(own, type, end, style === 'v' ? FORMS.elementwise : FORMS.any)
+  const whole = new TestBuffer(own, type, end, style === 'v' ? FORMS.elementwise : forms)
   const argument = style === 'v' ? blocks(whole.buffer, counts, scattered ? starts : undefined) : whole.buffer
   return { argument, buffers: [whole], owners: counts.map(() => whole), starts }
 }

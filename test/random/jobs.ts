@@ -26,6 +26,9 @@ const SETTINGS: Record<string, (number | string)[]> = {
 const ALGORITHMS = { allgather: 8, allgatherv: 6, allreduce: 7, alltoall: 5, alltoallv: 2, barrier: 6, bcast: 9, exscan: 2,
   gather: 3, reduce: 8, reduce_scatter: 4, reduce_scatter_block: 4, scan: 2, scatter: 3 }
 
+/** Of piggybacking, in a quarter of all jobs. Only threads have the first. */
+const METHODS = ['header', 'wrap', 'copy', 'message', 'lazy'] as const
+
 const PROGRAMS_IN_A_JOB = 1000
 const SECONDS_FOR_A_STEP = 45
 
@@ -69,8 +72,16 @@ export async function runJob(
     mca[`coll_tuned_${name}_algorithm`] = 1 + random.below(count)
   }
   const check = random.oneIn(5)
+  const method = random.oneIn(4) ? random.pick(METHODS.slice(mpi ? 1 : 0)) : undefined
   const logs = mkdtempSync(join(tmpdir(), 'tsmpi-random-'))
-  const data = { logs, firstSeed: seed * PROGRAMS_IN_A_JOB, programs: PROGRAMS_IN_A_JOB, seconds: 30, ...limits }
+  const data = {
+    logs,
+    method,
+    firstSeed: seed * PROGRAMS_IN_A_JOB,
+    programs: PROGRAMS_IN_A_JOB,
+    seconds: 30,
+    ...limits,
+  }
   const stuck = new AbortController()
   let [seen, idleSeconds] = ['', 0]
   const watchdog = setInterval(() => {
@@ -90,7 +101,7 @@ export async function runJob(
     })
     return programs
   } catch (error) {
-    const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify({ check, ...mca })}`
+    const job = `seed ${seed}, ${ranks} ranks on ${mpi?.name ?? 'threads'}, ${JSON.stringify({ check, method, ...mca })}`
     throw new Error(`${job}: ${(error as Error).message}\n${lastSteps(logs)}`, { cause: (error as Error).cause })
   } finally {
     clearInterval(watchdog)

@@ -1,14 +1,17 @@
 // A random correct program for each seed. Every rank draws the whole program, plays its own part, and compares
 // what it gets with a sequential calculation.
+import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { world } from 'tsmpi'
+import { type PiggybackMethod, piggyback, world } from 'tsmpi'
 import { atomics } from './atomics.ts'
 import { collective } from './collectives.ts'
 import { derive } from './communicators.ts'
 import { fromAnyone, inOrder, loop, outOfOrder, shift } from './messages.ts'
 import { packing } from './packing.ts'
+import { hash } from './random.ts'
 import { Scene } from './scene.ts'
+import { twoGroups } from './two-groups.ts'
 import { valuesCollective } from './values.ts'
 import { oneSided } from './windows.ts'
 
@@ -33,6 +36,7 @@ const STEPS = [
   packing,
   oneSided,
   atomics,
+  twoGroups,
   nested,
   nested,
 ]
@@ -52,10 +56,22 @@ export interface Batch {
   seconds: number
   /** A folder for each rank's log. */
   logs: string
+  /** How to attach its sender and tag to every message, if at all. */
+  method?: PiggybackMethod
+}
+
+function attachSenders(method: PiggybackMethod): void {
+  piggyback({
+    bytes: 4,
+    method,
+    attach: (out, { comm, tag }) => out.setUint32(0, hash(comm.rank, tag)),
+    arrive: (data, { call, peer, tag }) => assert.equal(data.getUint32(0), hash(peer, tag), `${call} from ${peer}`),
+  })
 }
 
 /** Gives how many programs ran. */
-export default async function runBatch({ firstSeed, programs, seconds, logs }: Batch): Promise<number> {
+export default async function runBatch({ firstSeed, programs, seconds, logs, method }: Batch): Promise<number> {
+  if (method) attachSenders(method)
   const end = Date.now() + seconds * 1000
   let seed = firstSeed
   do {
