@@ -1,7 +1,6 @@
-import { isFloat } from '../../datatype/element.ts'
 import { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
-import { NO_OP, REPLACE, SUM } from '../../op/op.ts'
+import { NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Operation } from '../engine.ts'
 import { COMPLETED } from '../operation.ts'
@@ -36,22 +35,9 @@ const IGNORED = Region.allocate(8)
 /** The count and datatype at the target, for one call. */
 const there = new Wire()
 
-/** Open MPI gives single integers to the network's atomics, which get logical, bitwise and unsigned operations wrong. */
-function isWrongAlone({ op, type }: Reducer): boolean {
-  return (
-    library.flavour === 'openmpi' &&
-    !isFloat(type.kind) &&
-    type.form === 'number' &&
-    op !== SUM &&
-    op !== REPLACE &&
-    op !== NO_OP
-  )
-}
-
 /** The library's operation and basic type for an accumulate, if it has ones that give the right result. */
 function accumulation(reducer: Reducer, data: Region, { type }: Access): Reduction | undefined {
   const item = data.layout?.item
-  if (data.bytes === reducer.itemBytes && isWrongAlone(reducer)) return undefined
   if (reducer.op !== REPLACE && reducer.op !== NO_OP) return predefinedReduction(reducer)
   if (item?.arithmetic === 'none' || type?.sequence.arithmetic === 'none') return undefined
   const op = reducer.op === REPLACE ? MPI.REPLACE : MPI.NO_OP

@@ -1,7 +1,26 @@
 // Where an MPI library and the API differ. The other cases files cover the rest.
 import { deepEqual, equal, ok, throws } from 'node:assert/strict'
 import { setImmediate } from 'node:timers/promises'
-import { ANY_SOURCE, ANY_TAG, IN_PLACE, MAX, MIN, Op, SUM, span, waitAll, world, zip } from 'tsmpi'
+import {
+  ANY_SOURCE,
+  ANY_TAG,
+  BAND,
+  BXOR,
+  Datatype,
+  IN_PLACE,
+  LAND,
+  LXOR,
+  MAX,
+  MIN,
+  Op,
+  SUM,
+  span,
+  UINT32,
+  UINT64,
+  waitAll,
+  world,
+  zip,
+} from 'tsmpi'
 
 export const ranks = [2]
 export const engines = ['native']
@@ -170,6 +189,42 @@ export const cases = {
     wildcard.wait()
     ok(wildcard.cancelled)
     comm.free()
+  },
+
+  "short runs of integers accumulate rightly in another rank's own array"() {
+    const results = [
+      [MIN, 6],
+      [MAX, -3],
+      [LAND, 1],
+      [LXOR, 0],
+      [BAND, 4],
+      [BXOR, -5],
+    ]
+    for (const [Type, cast, element] of [
+      [Uint32Array, Number, UINT32],
+      [BigUint64Array, BigInt, UINT64],
+    ]) {
+      const filled = (length, value) => new Type(length).fill(cast(value))
+      const window = world.createWindow(filled(1100, 6))
+      // A library works through a long access, and through a layout, in short pieces too.
+      for (const [length, stride] of [
+        [1, 1],
+        [3, 1],
+        [1026, 1],
+        [40, 2],
+      ]) {
+        const layout = stride > 1 ? { datatype: Datatype.vector(length, 1, stride, element) } : undefined
+        for (const [op, result] of results) {
+          window.array.fill(cast(6))
+          window.fence()
+          window.accumulate(filled(length, -3), other, 0, op, layout)
+          window.fence()
+          const touched = window.array.filter((_, i) => i % stride === 0 && i < length * stride)
+          deepEqual(touched, filled(length, result), `${op.name} of ${length} ${Type.name}`)
+        }
+      }
+      window.free()
+    }
   },
 
   "a 64-bit swap in a rank's own array works or is refused, and never crashes"() {
