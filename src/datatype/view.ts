@@ -159,7 +159,7 @@ function adviceFor(value: unknown): string {
 }
 
 export function isDetached(array: TypedArray): boolean {
-  if (array.length > 0) return false
+  if (lengthOf(array) > 0) return false
   try {
     // Node 20 has no ArrayBuffer.prototype.detached, but every method of a detached array throws.
     array.at(0)

@@ -38,15 +38,19 @@ export class Epochs {
     return this.origins === undefined ? undefined : 'post(), which wait() ends'
   }
 
-  /** Allows an access, and gives the lock that it is under. */
-  access(target: number): Lock | undefined {
+  /** Allows an access, and gives the lock that it is under. One that gives a request needs a lock. */
+  access(target: number, requested: boolean): Lock | undefined {
     const lock = this.locks[target]
-    if (lock !== undefined) return lock
+    if (lock === undefined) this.#accessUnlocked(target, requested)
+    return lock
+  }
+
+  #accessUnlocked(target: number, requested: boolean): void {
+    if (requested) this.checkLocked(target)
     if (this.fence !== 'none') this.fence = 'open'
     else if (!this.targets?.includes(target)) {
       throw outOfTurn(`has no epoch open on rank ${target}. First call lock(${target}), lockAll(), fence() or start().`)
     }
-    return undefined
   }
 
   /** Without a target, any lock will do. */

@@ -1,32 +1,43 @@
 import { Region } from '../datatype/region.ts'
 import type { Engine, Operation } from '../engine/engine.ts'
-import { current } from '../errors.ts'
+import { callError, current } from '../errors.ts'
+import { checkApart } from './checks.ts'
 import { isMemorable, Recent } from './recent.ts'
 import { MpiRequest, type Work } from './request.ts'
 
+/** Stands for the buffer that a call lacks. A program cannot pass it. */
+export const NEITHER: unique symbol = Symbol()
+
 const recent = new Recent<Held>()
 
-/** The buffers of an access that gives a request. Requests for the same call on the same buffer may share it. */
+/** The checked buffers of an access that holds them. Calls of one name on the same buffers may share it. */
 export class Held implements Work<void> {
   readonly call: string = current.call
+  readonly regions: readonly Region[]
+  /** What the access reads, or else what it writes. */
+  readonly data: Region
+  readonly fetched: Region | undefined
 
   constructor(
     readonly engine: Engine,
-    readonly regions: readonly Region[],
+    readonly read: unknown,
+    readonly written: unknown,
   ) {
-    for (const region of regions) region.checkHoldable()
+    this.fetched = written === NEITHER ? undefined : new Region().bindWritable(written)
+    this.data = read === NEITHER ? (this.fetched as Region) : new Region().bind(read)
+    this.regions = this.fetched === undefined || read === NEITHER ? [this.data] : checkAlike(this.data, this.fetched)
+    for (const region of this.regions) region.checkHoldable()
   }
 
-  /** For the current call, on its one buffer. */
-  static of(engine: Engine, buffer: unknown, written: boolean): Held {
+  static of(engine: Engine, read: unknown, written: unknown): Held {
     const { calls } = recent
     for (let i = 0; i < calls.length; i++) {
-      const data = calls[i].regions[0]
-      if ((data.layout ?? data.array) === buffer && calls[i].call === current.call && data.bytes > 0 && data.intact)
-        return calls[i]
+      const known = calls[i]
+      if (known.read !== read || known.written !== written || known.call !== current.call) continue
+      if (known.data.intact && (known.regions.length === 1 || known.regions[1].intact)) return known
     }
-    const held = new Held(engine, [written ? new Region().bindWritable(buffer) : new Region().bind(buffer)])
-    if (recent.missed() && isMemorable(held.regions[0])) recent.note(held)
+    const held = new Held(engine, read, written)
+    if (recent.missed() && held.data.bytes > 0 && held.regions.every(isMemorable)) recent.note(held)
     return held
   }
 
@@ -36,4 +47,15 @@ export class Held implements Work<void> {
   }
 
   result(): void {}
+}
+
+function checkAlike(data: Region, result: Region): Region[] {
+  if (data.bytes !== result.bytes) {
+    throw callError('ERR_COUNT', `got ${data.bytes} bytes, but room for ${result.bytes}. Pass buffers of one size.`)
+  }
+  if (data.signature(data.bytes) !== result.signature(data.bytes)) {
+    throw callError('ERR_TYPE', 'got a buffer and a result of different element types. Use the same for both.')
+  }
+  checkApart(data, result, '')
+  return [data, result]
 }

@@ -1,26 +1,23 @@
-import { ELEMENTS, kindOf, lengthOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
+import { ELEMENTS, type Kind, kindOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import type { Context, Operation } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
-import type { Access, Window } from '../engine/window.ts'
+import type { Window } from '../engine/window.ts'
 import { callError, describeValue } from '../errors.ts'
 import { NO_OP, type Op } from '../op/op.ts'
-import { accumulatorFor } from '../op/reducer.ts'
+import { knownReducer } from '../op/reducer.ts'
 import type { MpiBuffer } from './buffers.ts'
-import { checkApart, checkRank, isIndex } from './checks.ts'
+import { checkRank } from './checks.ts'
 import type { MpiRequest } from './request.ts'
-import { type Scalars, scalarsOf } from './scalars.ts'
-import { CheckedAccess, type Effect, type TargetLayout } from './window-access.ts'
-import { Held } from './window-request.ts'
+import { checkValue } from './scalars.ts'
+import type { TargetLayout } from './window-access.ts'
+import { combinedDirectly, movedDirectly, reachElement } from './window-direct.ts'
+import { GeneralPath } from './window-general.ts'
+import { Held, NEITHER } from './window-request.ts'
 import { SynchronizedWindow } from './window-sync.ts'
 
 /** A typed array's constructor, such as `Float64Array`. */
 export type ArrayType<A extends TypedArray> = { readonly prototype: A; readonly BYTES_PER_ELEMENT: number }
-
-/** Every call rebinds these, except that a request has regions of its own. */
-const origin = new Region()
-const fetched = new Region()
-const access = new CheckedAccess()
 
 /**
  * Arrays that other ranks read and write without their owner's help (MPI 4.1, chapter 12). Offsets count the target's
@@ -28,14 +25,12 @@ const access = new CheckedAccess()
  */
 export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWindow<A> {
   readonly #shared: boolean
-  /** Where ranks share memory, an access is done with its buffer when it returns. */
-  readonly #holdsBuffers: boolean
+  readonly #general = new GeneralPath(this)
 
   /** @internal */
   constructor(context: Context, memory: Window, shared: boolean) {
     super(context, memory)
     this.#shared = shared
-    this.#holdsBuffers = !context.engine.sharesMemory
   }
 
   /** Any rank's part of a window from `allocateSharedWindow`, to read and write directly. */
@@ -49,24 +44,22 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   /** Copies `buffer` into the target's array. */
   put(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
     this.enter('put')
-    if (layout === undefined && this.#moveDirectly('write', buffer, target, offset)) return
-    this.#move('write', false, origin.bind(buffer), target, offset, layout)
-    origin.release()
+    if (layout === undefined && movedDirectly(this, true, false, buffer, target, offset)) return
+    this.#general.put(buffer, target, offset, layout)
   }
 
   /** Fills `buffer` from the target's array. */
   get(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): void {
     this.enter('get')
-    if (layout === undefined && this.#moveDirectly('read', buffer, target, offset)) return
-    this.#move('read', false, origin.bindWritable(buffer), target, offset, layout)
-    origin.release()
+    if (layout === undefined && movedDirectly(this, false, false, buffer, target, offset)) return
+    this.#general.get(buffer, target, offset, layout)
   }
 
   /** Combines `buffer` into the target's array with a predefined operation, atomically for each element. */
   accumulate(buffer: MpiBuffer, target: number, offset: number, op: Op, layout?: TargetLayout): void {
     this.enter('accumulate')
-    this.#combine(false, origin.bind(buffer), undefined, target, offset, op, layout)
-    origin.release()
+    if (layout === undefined && combinedDirectly(this, false, buffer, undefined, target, offset, op)) return
+    this.#general.accumulate(buffer, target, offset, op, layout)
   }
 
   /** As `accumulate`, and `result` gets what was there before. With `NO_OP`, `buffer` may be `null`. */
@@ -78,32 +71,34 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): void {
-    this.enter('getAccumulate')
-    bindBoth(origin, buffer, fetched, result, op)
-    this.#combine(false, origin, fetched, target, offset, op, layout)
-    origin.release()
-    fetched.release()
+    this.#combine(
+      false,
+      this.#hold('getAccumulate', op === NO_OP ? NEITHER : buffer, result),
+      target,
+      offset,
+      op,
+      layout,
+    )
   }
 
   /** A `put` under a lock, whose request completes once `buffer` may be used again. */
   rput(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
-    this.enter('rput')
-    const held = Held.of(this.context.engine, buffer, false)
-    return held.follow(this.#move('write', true, held.regions[0], target, offset, layout))
+    const held = this.#hold('rput', buffer, NEITHER)
+    const done = layout === undefined && movedDirectly(this, true, true, buffer, target, offset)
+    return held.follow(done ? COMPLETED : this.#general.move('write', true, held.data, target, offset, layout))
   }
 
   /** A `get` under a lock, whose request completes once `buffer` is filled. */
   rget(buffer: MpiBuffer, target: number, offset = 0, layout?: TargetLayout): MpiRequest<void> {
-    this.enter('rget')
-    const held = Held.of(this.context.engine, buffer, true)
-    return held.follow(this.#move('read', true, held.regions[0], target, offset, layout))
+    const held = this.#hold('rget', NEITHER, buffer)
+    const done = layout === undefined && movedDirectly(this, false, true, buffer, target, offset)
+    return held.follow(done ? COMPLETED : this.#general.move('read', true, held.data, target, offset, layout))
   }
 
   /** An `accumulate` under a lock, whose request completes once `buffer` may be used again. */
   raccumulate(buffer: MpiBuffer, target: number, offset: number, op: Op, layout?: TargetLayout): MpiRequest<void> {
-    this.enter('raccumulate')
-    const held = Held.of(this.context.engine, buffer, false)
-    return held.follow(this.#combine(true, held.regions[0], undefined, target, offset, op, layout))
+    const held = this.#hold('raccumulate', buffer, NEITHER)
+    return held.follow(this.#combine(true, held, target, offset, op, layout))
   }
 
   /** A `getAccumulate` under a lock, whose request completes once `result` is filled. */
@@ -115,20 +110,19 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): MpiRequest<void> {
-    this.enter('rgetAccumulate')
-    const [data, old] = [new Region(), new Region()]
-    bindBoth(data, buffer, old, result, op)
-    const held = new Held(this.context.engine, [data, old])
-    return held.follow(this.#combine(true, data, old, target, offset, op, layout))
+    const held = this.#hold('rgetAccumulate', op === NO_OP ? NEITHER : buffer, result)
+    return held.follow(this.#combine(true, held, target, offset, op, layout))
   }
 
   /** Combines `value` into one element atomically, and gives the element's old value. */
   fetchAndOp(value: A[number] | number, target: number, offset: number, op: Op): A[number] {
-    const { operand, old } = this.#scalars('fetchAndOp', target)
-    const data = operand.write(op === NO_OP ? 0 : value)
-    const reducer = accumulatorFor(op, data)
-    this.memory.fetchAndOp(data, old.region, this.#access(false, data, 'combine', target, offset, undefined), reducer)
-    return old.read()
+    const kind = this.#kindAt('fetchAndOp', target)
+    const given = checkValue(op === NO_OP ? 0 : value, kind)
+    const reducer = knownReducer(op, kind)
+    return (
+      (reducer && reachElement(this, target, offset)?.fetchAndOp(given, offset, reducer)) ??
+      this.#general.fetchAndOp(kind, given, target, offset, op)
+    )
   }
 
   /** Replaces one element atomically if it has the bits of `expected`, and gives its old value either way. */
@@ -138,96 +132,32 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     target: number,
     offset: number,
   ): A[number] {
-    const scalars = this.#scalars('compareAndSwap', target)
-    const wanted = scalars.expected.write(expected)
-    const data = scalars.operand.write(replacement)
-    const where = this.#access(false, data, 'combine', target, offset, undefined)
-    this.memory.compareAndSwap(wanted, data, scalars.old.region, where)
-    return scalars.old.read()
+    const kind = this.#kindAt('compareAndSwap', target)
+    const wanted = checkValue(expected, kind)
+    const given = checkValue(replacement, kind)
+    return (
+      reachElement(this, target, offset)?.compareAndSwap(wanted, given, offset) ??
+      this.#general.compareAndSwap(kind, wanted, given, target, offset)
+    )
   }
 
-  /** Most accesses are short and right, between plain arrays of one type. It declines any other, having done nothing. */
-  #moveDirectly(effect: 'read' | 'write', buffer: unknown, target: number, offset: number): boolean {
-    const parts = this.memory.direct
-    if (parts === undefined || !isIndex(target, parts.length)) return false
-    const part = parts[target]
-    const count = kindOf(buffer) === part.kind ? lengthOf(buffer as TypedArray) : 0
-    if (count === 0 || count > part.shortLength || !isIndex(offset, part.length - count + 1)) return false
-    this.epochs.access(target)
-    if (effect === 'write') part.store(buffer as TypedArray, count, offset)
-    else part.load(buffer as TypedArray, count, offset)
-    return true
+  #hold(call: string, read: unknown, written: unknown): Held {
+    this.enter(call)
+    return Held.of(this.context.engine, read, written)
   }
 
-  #move(
-    effect: 'read' | 'write',
-    requested: boolean,
-    data: Region,
-    target: number,
-    offset: number,
-    layout?: TargetLayout,
-  ): Operation {
-    if (!this.reaches(target)) return COMPLETED
-    const where = this.#access(requested, data, effect, target, offset, layout)
-    if (data.bytes === 0) return COMPLETED
-    return effect === 'write' ? this.memory.put(data, where) : this.memory.get(data, where)
+  #combine(requested: boolean, held: Held, target: number, offset: number, op: Op, layout?: TargetLayout): Operation {
+    const { data, fetched } = held
+    const plain = layout === undefined && data.layout === undefined && fetched?.layout === undefined
+    if (plain && combinedDirectly(this, requested, data.array, fetched?.array, target, offset, op)) return COMPLETED
+    return this.#general.combine(requested, data, fetched, target, offset, op, layout)
   }
 
-  #combine(
-    requested: boolean,
-    data: Region,
-    result: Region | undefined,
-    target: number,
-    offset: number,
-    op: Op,
-    layout?: TargetLayout,
-  ): Operation {
-    if (!requested) result?.checkHoldable()
-    const reducer = accumulatorFor(op, data)
-    if (!this.reaches(target)) return COMPLETED
-    const where = this.#access(requested, data, 'combine', target, offset, layout)
-    return data.bytes === 0 ? COMPLETED : this.memory.accumulate(data, result, where, reducer)
-  }
-
-  #access(
-    requested: boolean,
-    data: Region,
-    effect: Effect,
-    target: number,
-    offset: number,
-    layout?: TargetLayout,
-  ): Access {
-    if (this.#holdsBuffers && !requested) data.checkHoldable()
-    access.target = target
-    access.requested = requested
-    access.bind(data, effect, this.memory.parts[target], offset, layout)
-    if (requested) this.epochs.checkLocked(target)
-    access.lock = this.epochs.access(target)
-    return access
-  }
-
-  #scalars(call: string, target: number): Scalars {
+  #kindAt(call: string, target: number): Kind {
     this.enter(call)
     checkRank(target, this.size)
-    return scalarsOf(this.memory.parts[target]?.kind ?? kindOf(this.array))
+    return this.memory.parts[target]?.kind ?? kindOf(this.array)
   }
-}
-
-/** The two buffers of `getAccumulate`. */
-function bindBoth(data: Region, buffer: unknown, result: Region, resultBuffer: unknown, op: Op): void {
-  const { bytes } = result.bindWritable(resultBuffer)
-  if (op === NO_OP) data.slice(result, 0, bytes)
-  else checkAlike(data.bind(buffer), result)
-}
-
-function checkAlike(data: Region, result: Region): void {
-  if (data.bytes !== result.bytes) {
-    throw callError('ERR_COUNT', `got ${data.bytes} bytes, but room for ${result.bytes}. Pass buffers of one size.`)
-  }
-  if (data.signature(data.bytes) !== result.signature(data.bytes)) {
-    throw callError('ERR_TYPE', 'got a buffer and a result of different element types. Use the same for both.')
-  }
-  checkApart(data, result, '')
 }
 
 export function exposeArray<A extends TypedArray>(context: Context, array: A): MpiWindow<A> {

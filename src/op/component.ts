@@ -13,8 +13,8 @@ export interface OpPair {
 /** Carries out one call of a reduction. */
 export type Reduce = (operands: Operands) => void
 
-/** inout = input ∘ inout on two whole arrays of `bytes` each. It may decline, by returning false. */
-export type Shortcut = (input: TypedArray, inout: TypedArray, bytes: number) => boolean
+/** As `Reducer.combineArrays`. It may decline, by returning false. */
+export type Shortcut = (input: TypedArray, inout: TypedArray, index: number, count: number) => boolean
 
 /** What a component offers for one operation on one type. */
 export interface OpOffer {

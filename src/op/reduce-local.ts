@@ -1,17 +1,9 @@
-import {
-  BYTES,
-  byteLengthOf,
-  ELEMENTS,
-  kindOf,
-  NOT_AN_ARRAY,
-  shareElements,
-  type TypedArray,
-} from '../datatype/element.ts'
+import { BYTES, ELEMENTS, kindOf, lengthOf, NOT_AN_ARRAY, shareElements, type TypedArray } from '../datatype/element.ts'
 import type { Layout } from '../datatype/layout.ts'
 import { overlap, Region } from '../datatype/region.ts'
 import { callError, current } from '../errors.ts'
-import { BXOR, Op } from './op.ts'
-import { checkSameNumbers, reducerFor } from './reducer.ts'
+import { BXOR, type Op } from './op.ts'
+import { checkSameNumbers, knownReducer, reducerFor } from './reducer.ts'
 
 /** Sets each item of `inout` to `input ∘ inout`, on this rank alone (MPI 4.1, section 6.9.7). */
 export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layout, op: Op): void {
@@ -22,11 +14,12 @@ export function reduceLocal(input: TypedArray | Layout, inout: TypedArray | Layo
 /** The usual call: a pair that has been used before, on plain arrays with which nothing is wrong. */
 function reducedAsArrays(input: TypedArray, inout: TypedArray, op: Op): boolean {
   const kind = kindOf(inout)
-  if (kind === NOT_AN_ARRAY || kindOf(input) !== kind || !(op instanceof Op) || op.id > BXOR.id) return false
-  const reducer = op.reducers[kind]
-  const bytes = byteLengthOf(inout)
-  if (reducer === undefined || bytes === 0 || byteLengthOf(input) !== bytes) return false
-  return shareElements(kind, input, inout) === false && reducer.combineArrays(input, inout, bytes)
+  const reducer = kind === NOT_AN_ARRAY || kindOf(input) !== kind ? undefined : knownReducer(op, kind)
+  if (reducer === undefined || op.id > BXOR.id) return false
+  const count = lengthOf(inout)
+  if (count === 0 || lengthOf(input) !== count || shareElements(kind, input, inout) !== false) return false
+  reducer.combineArrays(input, inout, 0, count)
+  return true
 }
 
 function reduceAsRegions(input: TypedArray | Layout, inout: TypedArray | Layout, op: Op): void {

@@ -1,5 +1,5 @@
 import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
-import type { Region } from '../datatype/region.ts'
+import { Region } from '../datatype/region.ts'
 import { callError, describeValue } from '../errors.ts'
 import { greatestCommonDivisor } from '../numbers.ts'
 import { baseKernel, isDefined, type Kernel } from './base.ts'
@@ -46,16 +46,19 @@ export class Reducer {
     this.#directBytes = 0
   }
 
-  /** inout = input ∘ inout on two whole arrays, if it can be done without regions. Says whether it was. */
-  combineArrays(input: TypedArray, inout: TypedArray, bytes: number): boolean {
-    if (bytes < this.#directBytes) {
-      this.#kernel(input, 0, inout, 0, inout, 0, bytes >> this.#shift)
-      return true
-    }
-    const shortcut = this.#stack?.shortcut
-    return (
-      shortcut !== undefined && bytes >= shortcut.from && bytes < shortcut.below && shortcut.run(input, inout, bytes)
-    )
+  /** inout = input ∘ inout, on all `count` elements of a plain array and as many from `index` on in another. */
+  combineArrays(input: TypedArray, inout: TypedArray, index: number, count: number): void {
+    if (count < this.#directBytes >> this.#shift) this.#kernel(input, 0, inout, index, inout, index, count)
+    else this.#stackArrays(input, inout, index, count)
+  }
+
+  #stackArrays(input: TypedArray, inout: TypedArray, index: number, count: number): void {
+    const { shortcut } = this.stack
+    const bytes = count * (1 << this.#shift)
+    if (shortcut && bytes >= shortcut.from && bytes < shortcut.below && shortcut.run(input, inout, index, count)) return
+    // Fresh regions, since a program's component may reduce in turn.
+    const [from, to, start] = [new Region().bind(input), new Region().bind(inout), index * (1 << this.#shift)]
+    this.combine(from, 0, to, start, to, start, bytes)
   }
 
   /**
@@ -104,6 +107,11 @@ export function accumulatorFor(op: unknown, data: Region): Reducer {
     throw callError('ERR_OP', 'cannot use an operation from Op.create in a window. Pass a predefined one, such as SUM.')
   }
   return lookUp(op, data)
+}
+
+/** The reducer of a predefined operation on plain numbers, if it has been used before. It refuses nothing. */
+export function knownReducer(op: unknown, kind: Kind): Reducer | undefined {
+  return op instanceof Op && op.userFunction === undefined ? op.reducers[kind] : undefined
 }
 
 /** An operation takes its type from one buffer, so the other must hold the same sort of number. */

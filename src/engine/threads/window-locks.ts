@@ -30,6 +30,8 @@ const READER = 1 << 16
 const WRITERS = READER - 1
 const EVERYONE = -1
 
+/** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
+const CALLS_PER_PROGRESS = 64
 const GUARD_SPINS = CROWDED ? 0 : 200
 
 export function lockWordsFor(ranks: number): number {
@@ -40,6 +42,7 @@ export class Locks {
   readonly #words: Int32Array
   readonly #context: Context
   readonly #target: number
+  #calls = 0
 
   constructor(words: Int32Array, context: Context, target: number) {
     this.#words = words
@@ -61,6 +64,7 @@ export class Locks {
     // A reader can only have kept a writer out, and a writer anyone.
     const waiting = (this.#acquire(ASKED) ^ released) & (shared ? WRITERS : EVERYONE)
     if (waiting !== 0) this.#wake(released, shared ? EVERYONE : WRITERS)
+    this.tick()
   }
 
   #await(ticket: number, rivals: number): void {
@@ -87,6 +91,17 @@ export class Locks {
 
   unguard(): void {
     this.#release(GUARD, 0)
+    this.tick()
+  }
+
+  /** Counts a call that a program may spin on. */
+  tick(): void {
+    if (++this.#calls === CALLS_PER_PROGRESS) this.#progress()
+  }
+
+  #progress(): void {
+    this.#calls = 0
+    this.#context.engine.progress()
   }
 
   #acquire(word: number): number {

@@ -2,10 +2,11 @@ import { copyElements, type Kind, SHIFTS, setElements, type TypedArray } from '.
 import { arrayAt } from '../../datatype/memory.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { View } from '../../datatype/view.ts'
-import { REPLACE } from '../../op/op.ts'
+import { NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
-import type { Access, DirectPart } from '../window.ts'
+import type { Access, DirectPart, Value } from '../window.ts'
 import type { Desk } from './window-desk.ts'
+import { type ElementAccess, elementAccessOf } from './window-element.ts'
 import type { Locks } from './window-locks.ts'
 
 /** Up to this many elements a loop beats `set`, which past this many bytes can be far slower than `copy`. */
@@ -21,6 +22,7 @@ export class ThreadsPart implements DirectPart {
   readonly locks: Locks
   readonly #desk: Desk | undefined
   readonly #array: TypedArray
+  readonly #element: ElementAccess
   readonly #whole = new Region()
   /** The latest layout and the latest stretch that were accessed, which cost more to make than to copy. */
   readonly #laidOut = new Region()
@@ -39,6 +41,7 @@ export class ThreadsPart implements DirectPart {
     this.shortLength = SHORT_BYTES >> SHIFTS[kind]
     this.locks = locks
     this.#desk = desk
+    this.#element = elementAccessOf(kind)
   }
 
   store(array: TypedArray, count: number, offset: number): void {
@@ -56,23 +59,51 @@ export class ThreadsPart implements DirectPart {
     setElements(this.kind, array, 0, this.#stretch)
   }
 
+  accumulate(array: TypedArray, result: TypedArray | undefined, count: number, offset: number, reducer: Reducer): void {
+    this.locks.guard()
+    try {
+      if (result !== undefined) this.load(result, count, offset)
+      this.#apply(array, count, offset, reducer)
+    } finally {
+      this.locks.unguard()
+    }
+  }
+
+  fetchAndOp(value: Value, offset: number, reducer: Reducer): Value {
+    const { operand, fetch } = this.#element
+    this.locks.guard()
+    try {
+      const old = fetch(this.#array, offset, value)
+      this.#apply(operand, 1, offset, reducer)
+      return old
+    } finally {
+      this.locks.unguard()
+    }
+  }
+
+  compareAndSwap(expected: Value, replacement: Value, offset: number): Value {
+    this.locks.guard()
+    const old = this.#element.swap(this.#array, offset, expected, replacement)
+    this.locks.unguard()
+    return old
+  }
+
+  #apply(array: TypedArray, count: number, offset: number, reducer: Reducer): void {
+    if (reducer.op === REPLACE) this.store(array, count, offset)
+    else if (reducer.op !== NO_OP) reducer.combineArrays(array, this.#array, offset, count)
+  }
+
   write(data: Region, access: Access): void {
-    if (this.#isShort(data, access)) this.store(data.array as TypedArray, data.bytes >> data.shift, access.offset)
-    else this.#transfer(this.#locate(access), this.#start, data, 0, data, access, undefined)
+    this.#transfer(this.#locate(access), this.#start, data, 0, data, access, undefined)
   }
 
   read(data: Region, access: Access): void {
-    if (this.#isShort(data, access)) this.load(data.array as TypedArray, data.bytes >> data.shift, access.offset)
-    else this.#transfer(data, 0, this.#locate(access), this.#start, data, access, undefined)
+    this.#transfer(data, 0, this.#locate(access), this.#start, data, access, undefined)
   }
 
   combine(data: Region, access: Access, reducer: Reducer): void {
     if (reducer.op === REPLACE) this.write(data, access)
     else this.#transfer(this.#locate(access), this.#start, data, 0, data, access, reducer)
-  }
-
-  #isShort(data: Region, { type }: Access): boolean {
-    return data.bytes <= SHORT_BYTES && this.#isPlain(data) && type === undefined
   }
 
   #isPlain({ layout, kind }: Region): boolean {

@@ -31,9 +31,6 @@ const COMPLETE = 2
 const FREE = 3
 const NO_DATA = new Region()
 
-/** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
-const CALLS_PER_PROGRESS = 64
-
 const WORD_KIND = kindOf(new Int32Array(0))
 
 /** Peers have these windows' addresses. One leaves only once every rank has called `free`. */
@@ -52,7 +49,7 @@ export class ThreadsWindow implements Window {
   readonly #channel: Context
   readonly #shared: readonly TypedArray[]
   readonly #lockWords: Int32Array
-  #calls = 0
+  readonly #ownLocks: Locks
 
   constructor(context: Context, own: Contribution) {
     const channel = context.dup()
@@ -71,6 +68,7 @@ export class ThreadsWindow implements Window {
       const desk = CROWDED || rank === context.rank ? undefined : Desk.at(deskAddress)
       return new ThreadsPart(kind | 0, address, bytes, locks, desk)
     })
+    this.#ownLocks = this.parts[context.rank].locks
   }
 
   arrayOf(rank: number): TypedArray {
@@ -84,7 +82,7 @@ export class ThreadsWindow implements Window {
 
   get(data: Region, access: Access): Operation {
     this.parts[access.target].read(data, access)
-    if (access.requested) this.#tick()
+    if (access.requested) this.#ownLocks.tick()
     return COMPLETED
   }
 
@@ -97,7 +95,6 @@ export class ThreadsWindow implements Window {
     } finally {
       part.locks.unguard()
     }
-    if (result !== undefined) this.#tick()
     return COMPLETED
   }
 
@@ -106,12 +103,8 @@ export class ThreadsWindow implements Window {
   }
 
   compareAndSwap(expected: Region, replacement: Region, result: Region, access: Access): void {
-    const part = this.parts[access.target]
-    part.locks.guard()
-    part.read(result, access)
-    if (Object.is(result.array?.[0], expected.array?.[0])) part.write(replacement, access)
-    part.locks.unguard()
-    this.#tick()
+    const [wanted, given, old] = [expected, replacement, result].map(({ array }) => array as TypedArray)
+    old[0] = this.parts[access.target].compareAndSwap(wanted[0], given[0], access.offset)
   }
 
   fence(): void {
@@ -124,7 +117,6 @@ export class ThreadsWindow implements Window {
 
   unlock(target: number, lock: Lock): void {
     this.parts[target].locks.unlock(lock)
-    this.#tick()
   }
 
   /** In rank order, so that two such calls never wait for each other. */
@@ -134,18 +126,17 @@ export class ThreadsWindow implements Window {
 
   unlockAll(): void {
     for (const { locks } of this.parts) locks.unlock('shared')
-    this.#tick()
   }
 
   flush(_target: number | undefined, local: boolean): void {
-    if (local) this.#tick()
+    if (local) this.#ownLocks.tick()
     else this.sync()
   }
 
   /** Any atomic store orders the loads and stores around it. */
   sync(): void {
     Atomics.store(this.#lockWords, 0, 0)
-    this.#tick()
+    this.#ownLocks.tick()
   }
 
   post(origins: readonly number[]): void {
@@ -178,11 +169,5 @@ export class ThreadsWindow implements Window {
     for (let distance = 1; distance < size; distance *= 2) {
       this.#channel.sendrecv(NO_DATA, (rank + distance) % size, tag, NO_DATA, (rank + size - distance) % size, tag)
     }
-  }
-
-  #tick(): void {
-    if (++this.#calls < CALLS_PER_PROGRESS) return
-    this.#calls = 0
-    this.#channel.engine.progress()
   }
 }

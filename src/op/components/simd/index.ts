@@ -59,9 +59,9 @@ export const simd: OpComponent = {
         kernel ??= workspace.kernels[name]
         workspace.reduce(kernel, op.id, type.kind, operands)
       },
-      shortcut(input, inout, bytes) {
+      shortcut(input, inout, index, count) {
         shortcut ??= openWorkspace()?.shortcut(op, type)
-        return shortcut?.(input, inout, bytes) ?? false
+        return shortcut?.(input, inout, index, count) ?? false
       },
     }
   },

@@ -78,13 +78,13 @@ class Workspace {
     const { shift } = ELEMENTS[kind]
     const source = `(memory, kernel, resultOf) => {
       let result = resultOf(0)
-      return (input, inout, bytes) => {
-        if (bytes > ${CHUNK_BYTES}) return false
+      return (input, inout, index, count) => {
+        if (count > ${CHUNK_BYTES >> shift}) return false
         memory.set(input, ${LEFT_SLOT >> shift})
-        memory.set(inout, ${RIGHT_SLOT >> shift})
-        kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, bytes)
-        if (result.length !== bytes >> ${shift}) result = resultOf(bytes)
-        inout.set(result)
+        memory.set(inout.length === count ? inout : inout.subarray(index, index + count), ${RIGHT_SLOT >> shift})
+        kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, count << ${shift})
+        if (result.length !== count) result = resultOf(count << ${shift})
+        inout.set(result, index)
         return true
       }
     }`
