@@ -28,7 +28,8 @@ export abstract class Compound<Part extends Layout> extends Layout {
 
   /** @internal */
   checkIntact(): void {
-    for (const part of this.parts) part.checkIntact()
+    const { parts } = this
+    for (let i = 0; i < parts.length; i++) parts[i].checkIntact()
   }
 
   /** @internal */

@@ -3,8 +3,8 @@
 import { greatestCommonDivisor } from '../numbers.ts'
 import { Cursor } from './cursor.ts'
 import { copyEntries, copyLanes, recordInto } from './kernels.ts'
+import type { Layout } from './layout.ts'
 import { addressOf } from './libc.ts'
-import { mappingAt } from './memory.ts'
 import type { Region } from './region.ts'
 import { Script } from './script.ts'
 
@@ -26,18 +26,27 @@ export function copyPlanned(to: Region, toOffset: number, from: Region, fromOffs
   const position = own.offset + (packing ? fromOffset : toOffset)
   const plan = packing ? undefined : from.plan
   const otherAt = packing ? to.address + toOffset : (plan === undefined ? from.address : from.offset) + fromOffset
-  const other = plan ?? mappingAt(otherAt)
   const piece = position === 0 ? 0 : Math.ceil(position / bytes)
   const scripts = piece < PIECES_SCRIPTED ? own.layout?.scripts : undefined
-  const slot = 2 * piece + (packing ? 1 : 0)
+  const slot = slotOf(piece, packing)
   const known = scripts?.[slot]
-  const fits = known?.fits(position, bytes, other, otherAt)
+  const fits = known?.fits(position, bytes, plan, otherAt)
   if (fits && known?.replay(otherAt, packing)) return
-  const script = fits || scripts === undefined ? undefined : new Script(position, bytes, other, otherAt)
+  const script = fits || scripts === undefined ? undefined : new Script(position, bytes, plan, otherAt)
   recordInto(script)
   move(start(target, to, toOffset), start(source, from, fromOffset), bytes, 1)
   if (scripts !== undefined && !fits) scripts[slot] = script
   if (own.layout !== undefined) own.layout.scripts ??= []
+}
+
+/** Copies all of a layout to or from flat memory, if it has a script for that. Says whether it has. */
+export function replayWhole({ scripts, bytes }: Layout, address: number, packing: boolean): boolean {
+  const known = scripts?.[slotOf(0, packing)]
+  return known?.fits(0, bytes, undefined, address) === true && known.replay(address, packing)
+}
+
+function slotOf(piece: number, packing: boolean): number {
+  return 2 * piece + +packing
 }
 
 function start(cursor: Cursor, region: Region, offset: number): Cursor {

@@ -53,7 +53,10 @@ export abstract class Layout {
 
   /** @internal Whether it touches any of the `bytes` at `address`. */
   touches(address: number, bytes: number): boolean {
-    if (address === this.#clearStart && bytes === this.#clearBytes) return false
+    return (address !== this.#clearStart || bytes !== this.#clearBytes) && this.#searchFor(address, bytes)
+  }
+
+  #searchFor(address: number, bytes: number): boolean {
     if (placesOverlap(this.place, { offset: address, shape: run(bytes) })) return true
     this.#clearStart = address
     this.#clearBytes = bytes
@@ -62,13 +65,16 @@ export abstract class Layout {
 
   /** @internal Throws unless it can be received into. */
   checkWritable(): void {
-    this.#writable ||= !overlapsItself(this.place.shape)
-    if (!this.#writable) {
-      throw callError(
-        'ERR_BUFFER',
-        'cannot write to a layout that overlaps itself. Check its strides and extent, and that no part is listed twice.',
-      )
-    }
+    if (this.#writable !== true) this.#searchForOverlap()
+  }
+
+  #searchForOverlap(): void {
+    this.#writable = !overlapsItself(this.place.shape)
+    if (this.#writable) return
+    throw callError(
+      'ERR_BUFFER',
+      'cannot write to a layout that overlaps itself. Check its strides and extent, and that no part is listed twice.',
+    )
   }
 
   /** @internal Throws if an array has been transferred away or has shrunk. */

@@ -1,7 +1,8 @@
 import { callError, current, describeValue, type ErrorCode } from '../errors.ts'
-import { BYTES, kindOf } from './element.ts'
-import type { Layout } from './layout.ts'
-import { retainFreedMemory } from './libc.ts'
+import { replayWhole } from './copier.ts'
+import { BYTES, kindOf, lengthOf } from './element.ts'
+import { Layout } from './layout.ts'
+import { addressOf, retainFreedMemory } from './libc.ts'
 import { copy, overlap, Region } from './region.ts'
 import type { AnyTypedArray } from './view.ts'
 
@@ -25,6 +26,7 @@ export function pack(buffer: AnyTypedArray | Layout): Uint8Array {
 /** As `pack`, into exactly as many `bytes` as the buffer holds. It spares the new array, which often costs more. */
 export function packInto(buffer: AnyTypedArray | Layout, bytes: Uint8Array): void {
   current.call = 'packInto'
+  if (repeated(buffer, bytes, true)) return
   data.bind(buffer)
   bindPacked(bytes, 'second', 'ERR_COUNT', 'ERR_TRUNCATE')
   transfer(packed, apart(data, packed))
@@ -33,9 +35,20 @@ export function packInto(buffer: AnyTypedArray | Layout, bytes: Uint8Array): voi
 /** Fills a buffer from packed bytes, which must be exactly as many as it holds. */
 export function unpack(bytes: Uint8Array, buffer: AnyTypedArray | Layout): void {
   current.call = 'unpack'
+  if (repeated(buffer, bytes, false)) return
   data.bindWritable(buffer)
   bindPacked(bytes, 'first', 'ERR_TRUNCATE', 'ERR_COUNT')
   transfer(data, apart(packed, data))
+}
+
+/** The usual call: a layout that has been copied this way before, and nothing wrong. It declines any other. */
+function repeated(buffer: unknown, bytes: Uint8Array, packing: boolean): boolean {
+  if (!(buffer instanceof Layout) || buffer.scripts === undefined) return false
+  if (kindOf(bytes) !== BYTES || lengthOf(bytes) !== buffer.bytes) return false
+  buffer.checkIntact()
+  if (packing === false) buffer.checkWritable()
+  const address = addressOf(bytes)
+  return !buffer.touches(address, buffer.bytes) && replayWhole(buffer, address, packing)
 }
 
 function bindPacked(bytes: unknown, ordinal: string, ifLonger: ErrorCode, ifShorter: ErrorCode): void {

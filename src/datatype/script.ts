@@ -1,7 +1,7 @@
 // Walking a plan costs more than copying a few hundred bytes, and programs repeat their copies. So a layout keeps the
 // loops that a walk ran, to run them again.
 import type { Loop } from './loops.ts'
-import { type Mapping, mappingAt } from './memory.ts'
+import { REACH } from './memory.ts'
 
 /** Keeps a script small. A copy that takes more is walked each time. */
 const MAX_STEPS = 64
@@ -26,23 +26,24 @@ export class Step {
   }
 }
 
-/**
- * One copy of `bytes` at `position` in a layout. The other side is at `otherAt` in a plan, or else at that address in
- * a mapping, within which it may move by whole units.
- */
+/** One copy of `bytes` at `position` in a layout. The other side is at `otherAt` in a `plan`, or else at that address. */
 export class Script {
   /** None if the copy must be walked. */
   #steps: Step[] | undefined = []
-  /** Whether the other side must stay where it is. */
-  readonly #rigid: boolean
+  /** How far the other side may move, by whole units: flat memory within its mapping, and a plan not at all. */
+  readonly #least: number
+  readonly #most: number
 
   constructor(
     readonly position: number,
     readonly bytes: number,
-    readonly other: Float64Array | Mapping,
+    readonly plan: Float64Array | undefined,
     readonly otherAt: number,
   ) {
-    this.#rigid = ArrayBuffer.isView(other) || mappingAt(otherAt + bytes) !== other
+    const behind = otherAt % REACH
+    const rigid = plan !== undefined || behind + bytes >= REACH
+    this.#least = rigid ? 0 : -behind | 0
+    this.#most = rigid ? 0 : (REACH - 1 - behind) | 0
   }
 
   add(step: Step): void {
@@ -50,10 +51,10 @@ export class Script {
   }
 
   /** Whether it stands for this copy too. */
-  fits(position: number, bytes: number, other: Float64Array | Mapping, otherAt: number): boolean {
+  fits(position: number, bytes: number, plan: Float64Array | undefined, otherAt: number): boolean {
     const moved = otherAt - this.otherAt
-    const aligned = this.#rigid ? moved === 0 : (moved & 7) === 0
-    return aligned && other === this.other && position === this.position && bytes === this.bytes
+    const movable = moved >= this.#least && moved <= this.#most && (moved & 7) === 0
+    return movable && plan === this.plan && position === this.position && bytes === this.bytes
   }
 
   /** Says whether it could. */

@@ -73,15 +73,18 @@ export class View extends Layout {
 
   /** @internal */
   checkIntact(): void {
-    if (lengthOf(this.array) >= this.#needed) return
-    checkAttached(this.array)
-    throw callError('ERR_BUFFER', 'got a layout whose array has shrunk since it was made. Make the layout again.')
+    if (lengthOf(this.array) < this.#needed) refuseShrunk(this.array)
   }
 
   /** @internal */
   protected locate(): Placed {
     return { offset: addressOf(this.array) + this.origin + this.type.placed.offset, shape: this.#shape }
   }
+}
+
+function refuseShrunk(array: TypedArray): never {
+  checkAttached(array)
+  throw callError('ERR_BUFFER', 'got a layout whose array has shrunk since it was made. Make the layout again.')
 }
 
 /**

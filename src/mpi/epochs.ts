@@ -5,6 +5,10 @@ function outOfTurn(problem: string): MpiError {
   return callError('ERR_RMA_SYNC', problem)
 }
 
+function lacksLock(target: number | undefined): MpiError {
+  return outOfTurn(`needs a lock, but this rank holds none there. First call lock(${target ?? 'target'}) or lockAll().`)
+}
+
 /** Which epochs one rank has open on a window, and so which calls it may make (MPI 4.1, section 12.5). */
 export class Epochs {
   /** After a fence an epoch is `possible`; it is `open` once there has been an access, which another must complete. */
@@ -55,10 +59,7 @@ export class Epochs {
 
   /** Without a target, any lock will do. */
   checkLocked(target: number | undefined): void {
-    if (target === undefined ? this.lockCount > 0 : this.locks[target] !== undefined) return
-    throw outOfTurn(
-      `needs a lock, but this rank holds none there. First call lock(${target ?? 'target'}) or lockAll().`,
-    )
+    if (target === undefined ? this.lockCount === 0 : this.locks[target] === undefined) throw lacksLock(target)
   }
 
   passFence(): void {
@@ -67,23 +68,35 @@ export class Epochs {
     this.fence = 'possible'
   }
 
+  /** What is rare is kept out of this and `unlock`, so that V8 inlines them. */
   lock(target: number, lock: Lock): void {
-    if (this.locks[target] !== undefined) {
-      throw outOfTurn(`found rank ${target} already locked by this rank. Unlock it before locking it again.`)
-    }
-    if (this.fence !== 'none' || this.targets !== undefined) this.#begin(this.#accessing())
-    this.locks[target] = lock
+    const { locks } = this
+    if (locks[target] !== undefined || this.fence !== 'none' || this.targets !== undefined) this.#beginLock(target)
+    locks[target] = lock
     this.lockCount++
+  }
+
+  #beginLock(target: number): void {
+    if (this.locks[target] === undefined) this.#begin(this.#accessing())
+    else throw outOfTurn(`found rank ${target} already locked by this rank. Unlock it before locking it again.`)
   }
 
   /** Gives the lock that was held. */
   unlock(target: number): Lock {
-    const lock = this.locks[target]
-    if (this.lockedAll) throw outOfTurn('cannot release one of the locks of lockAll(). Call unlockAll().')
-    if (lock === undefined) throw outOfTurn(`found no lock on rank ${target}. Call it once for each lock(${target}).`)
-    this.locks[target] = undefined
+    const { locks } = this
+    const lock = locks[target]
+    if (lock === undefined || this.lockedAll) throw this.#cannotUnlock(target)
+    locks[target] = undefined
     this.lockCount--
     return lock
+  }
+
+  #cannotUnlock(target: number): MpiError {
+    return outOfTurn(
+      this.lockedAll
+        ? 'cannot release one of the locks of lockAll(). Call unlockAll().'
+        : `found no lock on rank ${target}. Call it once for each lock(${target}).`,
+    )
   }
 
   lockAll(): void {

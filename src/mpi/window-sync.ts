@@ -1,9 +1,9 @@
 import type { TypedArray } from '../datatype/element.ts'
 import { isDetached } from '../datatype/view.ts'
 import { type Context, PROC_NULL } from '../engine/engine.ts'
-import type { Window } from '../engine/window.ts'
-import { callError, checkOptions, current, describeValue } from '../errors.ts'
-import { checkRank } from './checks.ts'
+import type { Lock, Window } from '../engine/window.ts'
+import { callError, checkOptions, current, describeValue, type MpiError } from '../errors.ts'
+import { checkRank, isIndex } from './checks.ts'
 import { Epochs } from './epochs.ts'
 import { Group, membersOf } from './group.ts'
 
@@ -50,7 +50,7 @@ export class SynchronizedWindow<A extends TypedArray> {
   /** Allows accesses to `target`, which takes no part. An exclusive lock, the default, keeps all other locks out. */
   lock(target: number, options?: { readonly shared?: boolean }): void {
     const epochs = this.enter('lock')
-    const lock = options !== undefined && isShared(options) ? 'shared' : 'exclusive'
+    const lock = options === undefined ? 'exclusive' : lockFor(options)
     if (!this.reaches(target)) return
     epochs.lock(target, lock)
     this.memory.lock(target, lock)
@@ -152,15 +152,15 @@ export class SynchronizedWindow<A extends TypedArray> {
   /** @internal Every public call starts here. */
   enter(call: string): Epochs {
     current.call = call
-    if (this.#freed) throw callError('ERR_WIN', 'was called on a window after its free(). Free it after its last use.')
+    if (this.#freed === true) throw afterFree()
     return this.epochs
   }
 
   /** @internal Checks a target, and says whether it is a rank. */
   reaches(target: number): boolean {
-    if (target === PROC_NULL) return false
-    checkRank(target, this.size)
-    return true
+    if (isIndex(target, this.size)) return true
+    if (target !== PROC_NULL) checkRank(target, this.size)
+    return false
   }
 
   #flush(target: number | undefined, local: boolean): void {
@@ -193,13 +193,20 @@ export class SynchronizedWindow<A extends TypedArray> {
   }
 }
 
-function isShared(options: { readonly shared?: unknown }): boolean {
-  if (typeof options !== 'object' || options === null) checkOptions(options, LOCK_OPTIONS)
-  // A lock takes little longer than that general check.
-  for (const name in options) if (name !== 'shared') checkOptions(options, LOCK_OPTIONS)
-  const { shared = false } = options
-  if (typeof shared === 'boolean') return shared
-  throw callError('ERR_ARG', `needs true or false for shared, but got ${describeValue(shared)}.`)
+function afterFree(): MpiError {
+  return callError('ERR_WIN', 'was called on a window after its free(). Free it after its last use.')
 }
 
-const LOCK_OPTIONS = ['shared']
+/** A lock takes little longer than the general check of its options. */
+function lockFor(options: { readonly shared?: unknown }): Lock {
+  if (typeof options !== 'object' || options === null) return checkedLockFor(options)
+  for (const name in options) if (name !== 'shared') return checkedLockFor(options)
+  return options.shared === true ? 'shared' : options.shared === false ? 'exclusive' : checkedLockFor(options)
+}
+
+function checkedLockFor(options: { readonly shared?: unknown }): Lock {
+  checkOptions(options, ['shared'])
+  const { shared = false } = options
+  if (typeof shared === 'boolean') return shared ? 'shared' : 'exclusive'
+  throw callError('ERR_ARG', `needs true or false for shared, but got ${describeValue(shared)}.`)
+}

@@ -34,9 +34,15 @@ export function wake(rank: number): void {
 export const ORDERED: boolean = process.arch === 'x64'
 
 /** Loads a word, before any load that follows. */
-export const acquire: (word: number) => number = ORDERED ? (word) => words[word] : (word) => Atomics.load(words, word)
+export const acquireIn: (array: Int32Array, word: number) => number = ORDERED
+  ? (array, word) => array[word]
+  : Atomics.load
 
 /** Stores a word, after any store that precedes. A load that follows may still overtake it. */
-export const release: (word: number, value: number) => unknown = ORDERED
-  ? (word, value) => (words[word] = value)
-  : (word, value) => Atomics.store(words, word, value)
+export const releaseIn: (array: Int32Array, word: number, value: number) => unknown = ORDERED
+  ? (array, word, value) => (array[word] = value)
+  : Atomics.store
+
+/** The same two in the job's memory. */
+export const acquire = (word: number): number => acquireIn(words, word)
+export const release = (word: number, value: number): unknown => releaseIn(words, word, value)

@@ -14,7 +14,7 @@
 import { yieldCore } from '../../datatype/libc.ts'
 import type { Context } from '../engine.ts'
 import type { Lock } from '../window.ts'
-import { CROWDED, ORDERED, wake } from './seat.ts'
+import { acquireIn, CROWDED, releaseIn, wake } from './seat.ts'
 import { wait } from './waiting.ts'
 
 /** Int32 words that any rank writes, with 128 bytes between those that are used apart. */
@@ -51,20 +51,32 @@ export class Locks {
   }
 
   lock(lock: Lock): void {
-    const rivals = lock === 'shared' ? WRITERS : EVERYONE
-    const ticket = Atomics.add(this.#words, ASKED, lock === 'shared' ? READER : WRITER)
-    if (((this.#acquire(RELEASED) ^ ticket) & rivals) !== 0) this.#await(ticket, rivals)
+    if (lock === 'shared') this.#ask(READER, WRITERS)
+    else this.#ask(WRITER, EVERYONE)
   }
 
   unlock(lock: Lock): void {
     const words = this.#words
-    const shared = lock === 'shared'
-    const released = (shared ? Atomics.add(words, RELEASED, READER) + READER : words[RELEASED] + WRITER) | 0
-    if (!shared) this.#release(RELEASED, released)
     // A reader can only have kept a writer out, and a writer anyone.
-    const waiting = (this.#acquire(ASKED) ^ released) & (shared ? WRITERS : EVERYONE)
-    if (waiting !== 0) this.#wake(released, shared ? EVERYONE : WRITERS)
+    if (lock === 'shared') this.#pass(Atomics.add(words, RELEASED, READER) + READER, WRITERS, EVERYONE)
+    else this.#unlockExclusive()
     this.tick()
+  }
+
+  #unlockExclusive(): void {
+    const released = (this.#words[RELEASED] + WRITER) | 0
+    releaseIn(this.#words, RELEASED, released)
+    this.#pass(released, EVERYONE, WRITERS)
+  }
+
+  #ask(count: number, rivals: number): void {
+    const words = this.#words
+    const ticket = Atomics.add(words, ASKED, count)
+    if (((acquireIn(words, RELEASED) ^ ticket) & rivals) !== 0) this.#await(ticket, rivals)
+  }
+
+  #pass(released: number, keptOut: number, bits: number): void {
+    if (((acquireIn(this.#words, ASKED) ^ released) & keptOut) !== 0) this.#wake(released, bits)
   }
 
   #await(ticket: number, rivals: number): void {
@@ -79,18 +91,22 @@ export class Locks {
   #wake(released: number, bits: number): void {
     const { members } = this.#context
     for (let rank = 0; rank < members.length; rank++) {
-      if (((this.#acquire(TICKETS + rank) ^ released) & bits) === 0) wake(members[rank])
+      if (((acquireIn(this.#words, TICKETS + rank) ^ released) & bits) === 0) wake(members[rank])
     }
   }
 
   guard(): void {
-    for (let spins = 0; Atomics.exchange(this.#words, GUARD, 1) !== 0; ) {
-      while (Atomics.load(this.#words, GUARD) !== 0) if (spins++ >= GUARD_SPINS) yieldCore()
-    }
+    if (Atomics.exchange(this.#words, GUARD, 1) !== 0) this.#spinForGuard()
+  }
+
+  #spinForGuard(): void {
+    let spins = 0
+    do while (Atomics.load(this.#words, GUARD) !== 0) if (spins++ >= GUARD_SPINS) yieldCore()
+    while (Atomics.exchange(this.#words, GUARD, 1) !== 0)
   }
 
   unguard(): void {
-    this.#release(GUARD, 0)
+    releaseIn(this.#words, GUARD, 0)
     this.tick()
   }
 
@@ -102,14 +118,5 @@ export class Locks {
   #progress(): void {
     this.#calls = 0
     this.#context.engine.progress()
-  }
-
-  #acquire(word: number): number {
-    return ORDERED ? this.#words[word] : Atomics.load(this.#words, word)
-  }
-
-  #release(word: number, value: number): void {
-    if (ORDERED) this.#words[word] = value
-    else Atomics.store(this.#words, word, value)
   }
 }
