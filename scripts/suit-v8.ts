@@ -26,11 +26,11 @@ export function suitV8(code: string): string {
 }
 
 /**
- * Makes the #private members of engines and collectives ordinary ones, under names that no other file has. V8
+ * Makes the #private members of the hot classes ordinary ones, under names that no other file has. V8
  * fills a private field with `undefined` before its constructor runs, and then checks its type at every read.
  */
 export function plainMembers(code: string, file: string): string | null {
-  if (!/src.(engine|coll)\b.*\.ts$/.test(file)) return null
+  if (!/src.(engine|coll|datatype|op|mpi.(window[a-z-]*|epochs))\b.*\.ts$/.test(file)) return null
   const names: ESTree.PrivateIdentifier[] = []
   new Visitor({ PrivateIdentifier: (name) => names.push(name) }).visit(parseSync(file, code).program)
   const owner = basename(file, '.ts').replaceAll('-', '_')
