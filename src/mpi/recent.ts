@@ -2,6 +2,8 @@
 // its messages. So a call that has passed them may be remembered, bound to its buffers.
 import { bufferOf, type TypedArray } from '../datatype/element.ts'
 import type { Region } from '../datatype/region.ts'
+import { current } from '../errors.ts'
+import { allIntact, type Work } from './request.ts'
 
 const REMEMBERED = 8
 /** Only one new call in this many is noted, so that a program that never repeats itself pays little. */
@@ -34,5 +36,35 @@ export class Recent<T> {
 
   note(call: T): void {
     if (this.calls.unshift(call) > REMEMBERED) this.calls.pop()
+  }
+}
+
+interface Noted<T> {
+  readonly call: string
+  readonly buffer: unknown
+  readonly partner: unknown
+  readonly peer: number
+  readonly tag: number
+  readonly regions: readonly Region[]
+  readonly work: T
+}
+
+/** The work of requests, by the current call and its arguments. `partner` is a context, or a second buffer. */
+export class RecentWork<T extends Work<unknown>> extends Recent<Noted<T>> {
+  find(buffer: unknown, partner: unknown, peer: number, tag: number): T | undefined {
+    const { calls } = this
+    for (let i = 0; i < calls.length; i++) {
+      const known = calls[i]
+      if (known.buffer !== buffer || known.tag !== tag || known.peer !== peer || known.partner !== partner) continue
+      if (known.call === current.call && allIntact(known.regions)) return known.work
+    }
+    return undefined
+  }
+
+  /** Takes the work of a call that `find` missed, and gives it back. */
+  offer<W extends T>(work: W, buffer: unknown, partner: unknown, peer: number, tag: number): W {
+    const { call, regions } = work
+    if (this.missed() && regions.every(isMemorable)) this.note({ call, buffer, partner, peer, tag, regions, work })
+    return work
   }
 }

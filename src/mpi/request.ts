@@ -163,7 +163,8 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
   }
 }
 
-function allIntact(regions: readonly Region[]): boolean {
+/** @internal */
+export function allIntact(regions: readonly Region[]): boolean {
   for (let i = 0; i < regions.length; i++) if (!regions[i].intact) return false
   return true
 }

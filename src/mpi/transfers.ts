@@ -6,7 +6,7 @@ import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import { unboxed } from '../numbers.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
-import { isMemorable, Recent } from './recent.ts'
+import { RecentWork } from './recent.ts'
 import { MpiRequest, type Repeatable, type Work } from './request.ts'
 
 /** What a receive got. */
@@ -31,7 +31,6 @@ export class Transfer<T> implements Repeatable<T> {
   readonly regions: readonly [Region]
   readonly context: Context
   readonly mode: Mode
-  readonly buffer: unknown
   readonly peer: number
   readonly tag: number
 
@@ -43,7 +42,6 @@ export class Transfer<T> implements Repeatable<T> {
     this.regions = [data.checkHoldable()]
     this.context = context
     this.mode = mode
-    this.buffer = given
     this.peer = peer
     this.tag = tag
   }
@@ -68,7 +66,7 @@ export class Transfer<T> implements Repeatable<T> {
   }
 }
 
-const recent = new Recent<Transfer<unknown>>()
+const recent = new RecentWork<Transfer<unknown>>()
 
 /** The work of a nonblocking call. It has no state, so requests may share it. */
 export function transferFor<T>(
@@ -78,15 +76,8 @@ export function transferFor<T>(
   peer: number,
   tag: number,
 ): Transfer<T> {
-  const { calls } = recent
-  for (let i = 0; i < calls.length; i++) {
-    const known = calls[i]
-    if (known.buffer !== buffer || known.tag !== tag || known.peer !== peer || known.mode !== mode) continue
-    if (known.context === context && known.call === current.call && known.regions[0].intact) return known as Transfer<T>
-  }
-  const transfer = new Transfer<T>(context, mode, buffer, peer, tag)
-  if (recent.missed() && isMemorable(transfer.regions[0])) recent.note(transfer)
-  return transfer
+  const known = recent.find(buffer, context, peer, tag) as Transfer<T> | undefined
+  return known ?? recent.offer(new Transfer<T>(context, mode, buffer, peer, tag), buffer, context, peer, tag)
 }
 
 /** A message that `mprobe` has set aside: only these two calls can receive it, and only once. */

@@ -2,13 +2,13 @@ import { Region } from '../datatype/region.ts'
 import type { Engine, Operation } from '../engine/engine.ts'
 import { callError, current } from '../errors.ts'
 import { checkApart } from './checks.ts'
-import { isMemorable, Recent } from './recent.ts'
+import { RecentWork } from './recent.ts'
 import { MpiRequest, type Work } from './request.ts'
 
 /** Stands for the buffer that a call lacks. A program cannot pass it. */
 export const NEITHER: unique symbol = Symbol()
 
-const recent = new Recent<Held>()
+const recent = new RecentWork<Held>()
 
 /** The checked buffers of an access that holds them. Calls of one name on the same buffers may share it. */
 export class Held implements Work<void> {
@@ -20,8 +20,8 @@ export class Held implements Work<void> {
 
   constructor(
     readonly engine: Engine,
-    readonly read: unknown,
-    readonly written: unknown,
+    read: unknown,
+    written: unknown,
   ) {
     this.fetched = written === NEITHER ? undefined : new Region().bindWritable(written)
     this.data = read === NEITHER ? (this.fetched as Region) : new Region().bind(read)
@@ -30,15 +30,7 @@ export class Held implements Work<void> {
   }
 
   static of(engine: Engine, read: unknown, written: unknown): Held {
-    const { calls } = recent
-    for (let i = 0; i < calls.length; i++) {
-      const known = calls[i]
-      if (known.read !== read || known.written !== written || known.call !== current.call) continue
-      if (known.data.intact && (known.regions.length === 1 || known.regions[1].intact)) return known
-    }
-    const held = new Held(engine, read, written)
-    if (recent.missed() && held.data.bytes > 0 && held.regions.every(isMemorable)) recent.note(held)
-    return held
+    return recent.find(read, written, 0, 0) ?? recent.offer(new Held(engine, read, written), read, written, 0, 0)
   }
 
   /** A request for an access that has begun. */

@@ -1,5 +1,6 @@
 import { COMPLEX128, Datatype, FLOAT32, FLOAT64, INT32, pack, packInto, span, unpack, view, zip } from 'tsmpi'
 import { describe, expect, test } from 'vitest'
+import { ARRAYS } from '../op/oracle.ts'
 import { upTo } from './recipes.ts'
 
 const failure = (code: string, text: RegExp) => expect.objectContaining({ code, message: expect.stringMatching(text) })
@@ -94,6 +95,28 @@ test('unpack may read the memory that it writes', () => {
   const array = Int32Array.from(upTo(100))
   unpack(Buffer.from(array.buffer), view(array, Datatype.vector(100, 1, -1, INT32), 1, 99))
   expect([...array]).toEqual(upTo(100).reverse())
+})
+
+test('a layout that is packed again and again follows its data, and is still checked', () => {
+  for (const Type of Object.values(ARRAYS)) {
+    const width = Type.BYTES_PER_ELEMENT
+    const [source, target] = [new Uint8Array(40 * width), new Uint8Array(40 * width)]
+    const [from, to] = [source, target].map(({ buffer }) => span(new Type(buffer, 8 * width), new Type(buffer, 0, 8)))
+    const room = new Uint8Array(source.length + 16)
+    for (const start of [0, 0, 0, 8, 3, 3, 16]) {
+      const bytes = room.subarray(start, start + source.length)
+      source.set(source.map((byte, i) => byte + 7 * i + 1))
+      packInto(from, bytes)
+      expect([...bytes]).toEqual([...source.subarray(8 * width), ...source.subarray(0, 8 * width)])
+      unpack(bytes, to)
+      expect(target).toEqual(source)
+    }
+    unpack(target, to)
+    expect([...target]).toEqual([...source.subarray(32 * width), ...source.subarray(0, 32 * width)])
+    expect(() => packInto(from, room)).toThrow(/bytes for a buffer that holds/)
+    structuredClone(source, { transfer: [source.buffer] })
+    expect(() => packInto(from, room.subarray(16))).toThrow(/detached/)
+  }
 })
 
 test('packInto fills the bytes that it is given, even those of the buffer itself', () => {

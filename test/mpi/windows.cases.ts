@@ -157,6 +157,58 @@ export const cases = {
     }
   },
 
+  'short accesses that are repeated on the same arrays follow their contents, in every form and type'() {
+    if (size > 2) return
+    for (const Type of TYPES) {
+      const number = Type.name.startsWith('Big') ? BigInt : Number
+      const window = world.createWindow(new Type(300))
+      const model = new Type(300)
+      window.lock(next)
+      // On either side of the lengths at which a loop gives way to `set`, and the base function to simd.
+      for (const length of [1, 9, 200, 256]) {
+        const [data, got] = [new Type(length), new Type(length)]
+        const each = (op) => (at) =>
+          model.set(
+            data.map((a, i) => ARITHMETIC[op](a, model[at + i])),
+            at,
+          )
+        const forms = [
+          [(at) => window.rput(data, next, at).wait(), each('REPLACE')],
+          [(at) => window.accumulate(data, next, at, SUM), each('SUM')],
+          [(at) => window.raccumulate(data, next, at, MAX).wait(), each('MAX')],
+          [(at) => window.getAccumulate(data, got, next, at, MIN), each('MIN'), got],
+          [(at) => window.rgetAccumulate(data, got, next, at, REPLACE).wait(), each('REPLACE'), got],
+          [(at) => window.getAccumulate(null, got, next, at, NO_OP), each('NO_OP'), got],
+          [(at) => window.rget(got, next, at).wait(), each('NO_OP'), got],
+        ]
+        for (const [call, change, fetched] of forms) {
+          for (const turn of range(length === 9 ? 16 : 2)) {
+            const at = turn % 2 ? 300 - length : turn
+            data.set(range(length).map((i) => number(((i + turn) * 37) % 251) - number(99)))
+            call(at)
+            window.flush(next)
+            if (fetched) assert.deepEqual(fetched, model.slice(at, at + length), `${call} on ${Type.name}`)
+            change(at)
+          }
+        }
+        refuses(
+          ['ERR_BUFFER', () => window.getAccumulate(got, got, next, 0, MIN)],
+          ['ERR_BUFFER', () => window.getAccumulate(null, got, next, 0, MIN)],
+          ['ERR_RMA_RANGE', () => window.raccumulate(data, next, 301 - length, MAX)],
+          ['ERR_OP', () => window.accumulate(data, next, 0, MAXLOC)],
+        )
+      }
+      window.unlock(next)
+      refuses(
+        ['ERR_RMA_SYNC', () => window.accumulate(new Type(1), next, 0, SUM)],
+        ['ERR_RMA_SYNC', () => window.compareAndSwap(0, 1, next, 0)],
+      )
+      world.barrier()
+      assert.deepEqual(window.array, model, Type.name)
+      window.free()
+    }
+  },
+
   'fetchAndOp from every rank returns each number exactly once'() {
     const times = 300
     for (const make of MAKERS) {
