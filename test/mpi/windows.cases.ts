@@ -158,7 +158,6 @@ export const cases = {
   },
 
   'short accesses that are repeated on the same arrays follow their contents, in every form and type'() {
-    if (size > 2) return
     for (const Type of TYPES) {
       const number = Type.name.startsWith('Big') ? BigInt : Number
       const window = world.createWindow(new Type(300))
