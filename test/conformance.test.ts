@@ -1,10 +1,12 @@
 // Runs every test/**/*.cases.ts on every engine. See test/README.md.
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { mkdtempSync, readdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { buildSync } from 'esbuild'
 import { type LaunchOptions, launch } from 'tsmpi'
-import { afterAll, describe, test } from 'vitest'
+import { describe, test } from 'vitest'
 import { installations, isSelected, MPI_ADVICE, skipWithout } from './support/installations.ts'
+import { scratchProject } from './support/jobs.ts'
 
 interface CaseFile {
   ranks: number[]
@@ -17,11 +19,22 @@ interface CaseFile {
 const MOST_NATIVE_RANKS = 4
 const SECONDS_FOR_A_CASE = Number(process.env.TSMPI_TEST_SECONDS ?? 60)
 
-const scratch = mkdtempSync(join(tmpdir(), 'tsmpi-cases-'))
-afterAll(() => rmSync(scratch, { recursive: true }))
+const { folder: scratch } = scratchProject()
+
+/** The program that runs a file's cases. It is JavaScript, so that its many jobs need no compiler. */
+function programOf(file: string) {
+  const contents = `import { cases } from ${JSON.stringify(file)}
+    import { runCases } from './support/run-cases.ts'
+    export default (data) => runCases(cases, data)`
+  const outfile = join(mkdtempSync(join(scratch, 'program-')), 'cases.mjs')
+  const define = { 'import.meta.url': JSON.stringify(pathToFileURL(file)) }
+  const bundled = { bundle: true, platform: 'node', format: 'esm', target: 'node20', sourcemap: true } as const
+  buildSync({ ...bundled, stdin: { contents, resolveDir: import.meta.dirname }, external: ['tsmpi'], define, outfile })
+  return outfile
+}
 
 /** Runs cases in one job until one fails. Gives how many passed, and the error of the next. */
-async function runJob(file: string, names: string[], options: LaunchOptions) {
+async function runJob(program: string, names: string[], options: LaunchOptions) {
   const log = join(mkdtempSync(join(scratch, 'job-')), 'passed')
   writeFileSync(log, '')
   const stuck = new AbortController()
@@ -29,8 +42,7 @@ async function runJob(file: string, names: string[], options: LaunchOptions) {
     if (Date.now() - statSync(log).mtimeMs < SECONDS_FOR_A_CASE * 1000) return
     stuck.abort(new Error(`The case took more than ${SECONDS_FOR_A_CASE} s.`))
   }, 500)
-  const program = new URL('./support/run-cases.ts', import.meta.url)
-  const error = await launch(program, { ...options, data: { file, names, log }, signal: stuck.signal }).then(
+  const error = await launch(program, { ...options, data: { names, log }, signal: stuck.signal }).then(
     () => undefined,
     (failure) => failure,
   )
@@ -39,7 +51,7 @@ async function runJob(file: string, names: string[], options: LaunchOptions) {
 }
 
 /** A failure ends its job, so the cases after it get a new one. */
-function describeJob(title: string, file: string, names: string[], options: LaunchOptions) {
+function describeJob(title: string, program: string, names: string[], options: LaunchOptions) {
   describe(title, () => {
     const outcomes = new Map<string, unknown>()
     for (const name of names) {
@@ -47,7 +59,7 @@ function describeJob(title: string, file: string, names: string[], options: Laun
         if (!outcomes.has(name)) {
           const selected = task.suite?.tasks.filter(({ mode }) => mode === 'run').map((each) => each.name) ?? names
           const left = selected.slice(selected.indexOf(name))
-          const { passed, error } = await runJob(file, left, options)
+          const { passed, error } = await runJob(program, left, options)
           for (const each of left.slice(0, passed)) outcomes.set(each, undefined)
           // A job that fails as it ends, over a message never received for one, is charged to its last case.
           if (error) outcomes.set(left[Math.min(passed, left.length - 1)], error)
@@ -67,11 +79,12 @@ for (const [fileIndex, path] of files.entries()) {
   const file = join(import.meta.dirname, path)
   const { ranks, cases, mca, engines = ['threads', 'native'] }: CaseFile = await import(file)
   const names = Object.keys(cases)
+  const program = programOf(file)
   const sizes = process.env.TSMPI_TEST_RANKS?.split(',').map(Number) ?? ranks
 
   describe(path, () => {
     if (engines.includes('threads') && isSelected('threads')) {
-      for (const size of sizes) describeJob(`threads, ${size} ranks`, file, names, { ranks: size, mca })
+      for (const size of sizes) describeJob(`threads, ${size} ranks`, program, names, { ranks: size, mca })
     }
     if (!engines.includes('native')) return
     if (installations.length === 0 && isSelected('native')) {
@@ -82,7 +95,7 @@ for (const [fileIndex, path] of files.entries()) {
     for (const [index, { name, env }] of installations.entries()) {
       const size =
         affordable[name.startsWith('abi') ? 0 : (fileIndex + index) % affordable.length] ?? Math.min(...sizes)
-      describeJob(`${name}, ${size} ranks`, file, names, { ranks: size, mca, engine: 'native', env })
+      describeJob(`${name}, ${size} ranks`, program, names, { ranks: size, mca, engine: 'native', env })
     }
   })
 }

@@ -1,10 +1,8 @@
 // Runs on every rank. It logs each case to a file, so that the one in progress is known however the job ends.
 import { appendFileSync } from 'node:fs'
-import { pathToFileURL } from 'node:url'
 import { world } from 'tsmpi'
 
-export default async function runCases({ file, names, log }: { file: string; names: string[]; log: string }) {
-  const { cases } = await import(pathToFileURL(file).href)
+export async function runCases(cases: Record<string, () => unknown>, { names, log }: { names: string[]; log: string }) {
   for (const name of names) {
     await cases[name]()
     // Keeps a wildcard receive from taking a message of the next case.
