@@ -6,7 +6,7 @@ import { MAX, MIN, type Op, PROD, SUM } from '../op/op.ts'
 import { ValueCollective } from '../values/collectives.ts'
 import { decode } from '../values/decoder.ts'
 import { combinerFor } from '../values/operations.ts'
-import { Arrival, open, receiveEncoded, sendValue, startValue } from '../values/transport.ts'
+import { Arrival, Capture, open, receiveEncoded, sendValue } from '../values/transport.ts'
 import { checkRoot } from './checks.ts'
 import type { BlockingCollectives } from './collectives.ts'
 import { MpiRequest } from './request.ts'
@@ -70,7 +70,8 @@ export class Values {
   /** Starts sending the value as it is now; it may be changed at once. */
   isend(value: unknown, dest: number, tag = 0): MpiRequest<void> {
     const context = this.comm.enterSend('values.isend', dest, tag)
-    return request(context, dest === PROC_NULL ? COMPLETED : startValue(context, value, dest, tag), () => {})
+    const capture = dest === PROC_NULL ? undefined : new Capture(context, value, dest, tag)
+    return request(context, capture?.operation ?? COMPLETED, () => capture?.release())
   }
 
   /** Starts a `recv`. The request's result is the value. */

@@ -9,6 +9,8 @@ const FLAT_RANKS = 16
 
 export type Combine = (lower: unknown, higher: unknown) => unknown
 
+type Meanwhile<T> = (this: ValueCollective, own: Encoded, sends: readonly Operation[]) => T
+
 /** What traces call the way in which `ValueCollective` does each. */
 export function valueAlgorithm(collective: string, size: number): string {
   if (collective === 'allreduce' || (collective === 'allgather' && size > FLAT_RANKS)) return 'linear_binomial'
@@ -45,7 +47,7 @@ export class ValueCollective {
       }
       return sends
     }
-    if (place === 0) return this.#whileSending(value, passOn, decodeCopy)
+    if (place === 0) return this.#whileSending(value, passOn, this.#keep)
     const arrival = receiveEncoded(this.#marked(), (this.#rank - reach + size) % size, this.#tag)
     this.#complete(passOn(arrival))
     return open(arrival)
@@ -58,7 +60,7 @@ export class ValueCollective {
 
   scatter(values: readonly unknown[]): unknown {
     if (this.#rank !== this.#root) return this.#receive(this.#root)
-    return this.#whileScattering(values, decodeCopy)
+    return this.#whileScattering(values, this.#keep)
   }
 
   allgather(value: unknown): unknown[] {
@@ -66,12 +68,12 @@ export class ValueCollective {
     return this.#whileSending(
       value,
       (encoded) => this.#toEach(() => encoded),
-      (encoded) => this.#fromEach(() => decodeCopy(encoded)),
+      (own, sends) => this.#fromEach(() => this.#keep(own, sends)),
     )
   }
 
   alltoall(values: readonly unknown[]): unknown[] {
-    return this.#whileScattering(values, (own) => this.#fromEach(() => decodeCopy(own)))
+    return this.#whileScattering(values, (own, sends) => this.#fromEach(() => this.#keep(own, sends)))
   }
 
   /** Folds from the left, so that the operation need not even be associative. It gets copies, which it may change. */
@@ -93,7 +95,7 @@ export class ValueCollective {
     const last = this.#rank === this.#size - 1
     if (first) {
       const pass = (encoded: Encoded): Operation[] => (last ? [] : [this.#start(encoded, 1)])
-      return this.#whileSending(value, pass, exclusive ? () => undefined : decodeCopy)
+      return this.#whileSending(value, pass, exclusive ? () => undefined : this.#keep)
     }
     if (exclusive && last) return this.#receive(this.#rank - 1)
     const own = clone(value)
@@ -135,24 +137,33 @@ export class ValueCollective {
     return sends
   }
 
-  #fromEach(own: () => unknown): unknown[] {
-    return this.#channel.members.map((_, source) => (source === this.#rank ? own() : this.#receive(source)))
+  /** A library moves a value only while its sender is inside it, so there the sender's own copy waits. */
+  #keep(own: Encoded, sends: readonly Operation[]): unknown {
+    if (!this.#channel.engine.sharesMemory) this.#complete(sends)
+    return decodeCopy(own)
   }
 
-  #whileSending<T>(value: unknown, start: (encoded: Encoded) => Operation[], meanwhile: (encoded: Encoded) => T): T {
+  /** This rank's own comes last, since the others wait for theirs to be taken. */
+  #fromEach(own: () => unknown): unknown[] {
+    const values = this.#channel.members.map((_, source) => (source === this.#rank ? null : this.#receive(source)))
+    values[this.#rank] = own()
+    return values
+  }
+
+  #whileSending<T>(value: unknown, start: (encoded: Encoded) => Operation[], meanwhile: Meanwhile<T>): T {
     const encoded = encode(value)
     const sends = start(encoded)
-    const result = meanwhile(encoded)
+    const result = meanwhile.call(this, encoded, sends)
     this.#complete(sends)
     recycle(encoded)
     return result
   }
 
   /** Encodes all before it sends any, so that a value that cannot travel leaves nothing half done. */
-  #whileScattering<T>(values: readonly unknown[], meanwhile: (own: Encoded) => T): T {
+  #whileScattering<T>(values: readonly unknown[], meanwhile: Meanwhile<T>): T {
     const encoded = [...values].map(encode)
     const sends = this.#toEach((dest) => encoded[dest])
-    const result = meanwhile(encoded[this.#rank])
+    const result = meanwhile.call(this, encoded[this.#rank], sends)
     this.#complete(sends)
     encoded.forEach(recycle)
     return result

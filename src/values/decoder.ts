@@ -110,6 +110,8 @@ class Decoder {
         for (let left = this.#count(); left > 0; left--) set.add(this.read())
         return set
       }
+      case Token.DATE:
+        return this.remember(new Date(this.read() as number))
       case Token.BUFFER:
         return this.remember(this.#bytes())
       case Token.VIEW:

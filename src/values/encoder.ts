@@ -6,6 +6,9 @@ import { ERROR_TYPES, Token } from './format.ts'
 import { type Fields, MAX_RECORD_KEYS, recordTypeOf } from './records.ts'
 import { TokenWriter } from './token-writer.ts'
 
+/** Some versions of Node make the pool larger than `Buffer.poolSize`. */
+const POOL_BYTES = Buffer.allocUnsafe(1).buffer.byteLength
+
 let encodings = 0
 
 function unsendable(what: string, remedy: string): MpiError {
@@ -88,11 +91,8 @@ export class Encoder extends TokenWriter {
     else if (types.isNativeError(object)) {
       this.token(Token.ERROR).write(Object.hasOwn(ERROR_TYPES, object.name) ? object.name : 'Error')
       this.#properties(object, ['stack', ...['message', 'cause'].filter((key) => Object.hasOwn(object, key))])
-    } else if (
-      types.isDate(object) ||
-      types.isRegExp(object) ||
-      (types.isBoxedPrimitive(object) && !types.isSymbolObject(object))
-    ) {
+    } else if (types.isDate(object)) this.token(Token.DATE).number(Date.prototype.getTime.call(object))
+    else if (types.isRegExp(object) || (types.isBoxedPrimitive(object) && !types.isSymbolObject(object))) {
       this.#builtIn(object)
     } else {
       if (!clonesPlainly(object)) throw unsendable(describeValue(object), 'Send the data that it holds instead.')
@@ -158,7 +158,7 @@ export class Encoder extends TokenWriter {
       return
     }
     // Small Node buffers are cut from a pool, the rest of which is other people's data.
-    const pooled = Buffer.isBuffer(view) && buffer.byteLength === Buffer.poolSize && !types.isSharedArrayBuffer(buffer)
+    const pooled = Buffer.isBuffer(view) && buffer.byteLength === POOL_BYTES && !types.isSharedArrayBuffer(buffer)
     this.token(Token.VIEW).write((view as Uint8Array)[Symbol.toStringTag])
     this.write(pooled ? 0 : byteOffset)
     this.write(types.isDataView(view) ? view.byteLength : (view as Uint8Array).length)

@@ -58,6 +58,8 @@ export const Token = {
   INSTANCE: 21,
   /** a registered name, and what its `encode` gave */
   CUSTOM: 22,
+  /** its time, as a number */
+  DATE: 23,
 } as const
 
 export const ERROR_TYPES: Readonly<Record<string, ErrorConstructor>> = {

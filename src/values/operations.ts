@@ -1,4 +1,5 @@
 // What the predefined operations do to values.
+import { types } from 'node:util'
 import { kindOf, NOT_AN_ARRAY, type TypedArray } from '../datatype/element.ts'
 import { Region } from '../datatype/region.ts'
 import { callError, describeValue } from '../errors.ts'
@@ -79,7 +80,10 @@ function apply(op: Op, a: unknown, b: unknown): unknown {
 
 /** The function that `op` stands for, having checked that it applies to this rank's value. */
 export function combinerFor(op: unknown, value: unknown): Combine {
-  if (typeof op === 'function') return op as Combine
+  if (typeof op === 'function') {
+    if (!types.isAsyncFunction(op)) return op as Combine
+    throw callError('ERR_OP', 'cannot wait for an async function. Await what it needs first, and pass a plain one.')
+  }
   if (!(op instanceof Op)) {
     throw callError('ERR_OP', `needs a function (a, b) => c or an operation such as SUM, but got ${describeValue(op)}.`)
   }

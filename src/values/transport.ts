@@ -1,7 +1,9 @@
 // Values as messages.
 import { spanOf } from '../datatype/compound.ts'
+import { BYTES } from '../datatype/element.ts'
 import { retainFreedMemory } from '../datatype/libc.ts'
-import { Region } from '../datatype/region.ts'
+import { copy, Region } from '../datatype/region.ts'
+import { Scratch } from '../datatype/scratch.ts'
 import type { Context, Operation, Parcel, Reader } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
 import { decode } from './decoder.ts'
@@ -37,9 +39,9 @@ function allocateLarge(bytes: number): Uint8Array {
 }
 
 function copyOf(bytes: Uint8Array): Uint8Array {
-  const copy = allocateLarge(bytes.length)
-  copy.set(bytes)
-  return copy
+  const fresh = allocateLarge(bytes.length)
+  fresh.set(bytes)
+  return fresh
 }
 
 /** Decodes without taking over the large buffers. */
@@ -50,9 +52,16 @@ export function decodeCopy({ head, view, large }: Encoded): unknown {
 export function clone<T>(value: T): T {
   if (typeof value === 'number' || typeof value === 'string') return value
   const encoded = encode(value)
-  const copy = decodeCopy(encoded)
+  const cloned = decodeCopy(encoded)
   recycle(encoded)
-  return copy as T
+  return cloned as T
+}
+
+/** Its bytes where they lie, as `piece`. */
+function bindMessage(encoded: Encoded): Region {
+  const { head, large } = encoded
+  if (large.length === 0) return piece.slice(piece.bind(head), 0, headBytes(encoded))
+  return piece.bind(spanOf([head.subarray(0, headBytes(encoded)), ...large]))
 }
 
 /** The encoded value must last until the operation completes. */
@@ -63,21 +72,33 @@ export function startEncoded(
   tag: number,
   blocking = false,
 ): Operation {
-  const { head, large } = encoded
-  if (large.length === 0) piece.slice(piece.bind(head), 0, headBytes(encoded))
-  else piece.bind(spanOf([head.subarray(0, headBytes(encoded)), ...large]))
-  const operation = context.isendValue(piece, dest, tag, blocking)
+  const operation = context.isendValue(bindMessage(encoded), dest, tag, blocking)
   piece.release()
   return operation
 }
 
-/** Starts sending the value as it is now. */
-export function startValue(context: Context, value: unknown, dest: number, tag: number): Operation {
-  const encoded = encode(value)
-  if (encoded.large.length > 0) retainFreedMemory()
-  const whole = Buffer.concat([encoded.head.subarray(0, headBytes(encoded)), ...encoded.large])
-  recycle(encoded)
-  return context.isendValue(new Region().bind(whole), dest, tag)
+/** A send of the value as it is now. */
+export class Capture {
+  readonly operation: Operation
+  readonly #scratch: Scratch | undefined
+
+  constructor(context: Context, value: unknown, dest: number, tag: number) {
+    const encoded = encode(value)
+    const { bytes } = bindMessage(encoded)
+    // Short ones may be in flight by the thousand, and Node's pool serves those better.
+    this.#scratch = bytes < LARGE_BYTES ? undefined : Scratch.borrow(bytes)
+    const whole = new Region()
+    whole.slice(this.#scratch?.as(BYTES) ?? whole.bind(Buffer.allocUnsafe(bytes)), 0, bytes)
+    copy(whole, 0, piece, 0, bytes)
+    piece.release()
+    recycle(encoded)
+    this.operation = context.isendValue(whole, dest, tag)
+  }
+
+  /** Once the operation has completed, lets the next send use its memory. */
+  release(): void {
+    this.#scratch?.giveBack()
+  }
 }
 
 export function complete(context: Context, operation: Operation): Operation {

@@ -99,6 +99,17 @@ export const cases = {
     assert.deepEqual(values.allreduce([rank, [-rank, BigInt(rank)]], MIN), [0, [-(size - 1), 0n]])
     assert.deepEqual(values.allreduce(Int32Array.of(rank, 1), SUM), Int32Array.of(sum, size))
     assertFails('ERR_OP', /Pass a function/, () => values.allreduce('text', SUM))
+    assertFails('ERR_OP', /async/, () => values.reduce(1, async (a, b) => a + b))
+  },
+
+  'long values in flight keep their own data, while earlier sends give back their memory'() {
+    const [dest, source] = [(rank + 1) % size, (rank + size - 1) % size]
+    const data = new Float64Array(5000)
+    for (let round = 0; round < 3; round++) {
+      const sends = [0, 1, 2].map((i) => values.isend({ data: data.fill(10 * round + i) }, dest))
+      for (const i of [0, 1, 2]) assert.deepEqual(values.recv(source, 0), { data: data.fill(10 * round + i) })
+      for (const send of [...sends, ...sends]) send.wait()
+    }
   },
 
   'a request whose value cannot be decoded fails at every wait'() {

@@ -5,7 +5,7 @@ import { Communicator } from '../../mpi/communicator.ts'
 import { commSelf, world } from '../../mpi/world.ts'
 import { isPrivate } from '../../tools/tool.ts'
 import { wrapMethod } from '../../tools/wrap-method.ts'
-import { complete, open, receiveEncoded, startValue } from '../../values/transport.ts'
+import { Capture, complete, open, receiveEncoded } from '../../values/transport.ts'
 
 /** Calls `prepare` for each of the program's communicators: now, or as soon as it is made. */
 export function forEachCommunicator(prepare: (comm: Communicator) => void): void {
@@ -24,7 +24,7 @@ export function forEachCommunicator(prepare: (comm: Communicator) => void): void
 }
 
 export function post(context: Context, value: unknown, dest: number, tag: number): Operation {
-  return startValue(channelOf(context), value, dest, tag)
+  return new Capture(channelOf(context), value, dest, tag).operation
 }
 
 export function take<T>(context: Context, source: number, tag: number): T {
