@@ -1,13 +1,9 @@
 // The steps of a schedule that need no request: copies, reductions, and short messages that the lane takes at once.
-import type { TypedArray } from '../datatype/element.ts'
-import { copy, type Region } from '../datatype/region.ts'
+import { copy, Region } from '../datatype/region.ts'
 import type { Lane } from '../engine/engine.ts'
 import { COPY, type Instruction, type Program, REDUCE, SCRATCH, SEND, SEND_AREA, WAIT } from './instructions.ts'
 
-/** The array that starts with the region's data, unless its elements are mixed: the lane would call those raw bytes. */
-export function laneArrayOf({ array, layout, offset }: Region): TypedArray | undefined {
-  return offset === 0 && (layout === undefined || layout.item.uniform) ? array : undefined
-}
+const piece = new Region()
 
 /**
  * Takes steps from `next` on, and gives the first that it could not take. No transfer may be pending. If `patient`,
@@ -34,11 +30,12 @@ export function takeShortcut(
       continue
     }
     const area = areaOf(step.toArea, send, recv, scratch)
-    const array = laneArrayOf(area)
+    const array = area.plainArray
     const { kind, shift } = area
-    if (array === undefined || (program.offsetBits & ((1 << shift) - 1)) !== 0) break
     const count = step.bytes >> shift
-    if (action === SEND) {
+    if (array === undefined || (program.offsetBits & ((1 << shift) - 1)) !== 0) {
+      if (!movePiece(lane, step, area, tag, patient)) break
+    } else if (action === SEND) {
       if (!lane.put(array, kind, step.toOffset >> shift, count, step.peer, tag)) break
     } else if (step.feeds === undefined) {
       if (!lane.take(array, kind, step.toOffset >> shift, count, step.peer, tag, patient)) break
@@ -54,6 +51,14 @@ export function takeShortcut(
     }
   }
   return next
+}
+
+function movePiece(lane: Lane, step: Instruction, area: Region, tag: number, patient: boolean): boolean {
+  piece.slice(area, step.toOffset, step.bytes)
+  const moved =
+    step.action === SEND ? lane.putFrom(piece, step.peer, tag) : lane.takeInto(piece, step.peer, tag, patient)
+  piece.release()
+  return moved
 }
 
 export function areaOf(area: number, send: Region, recv: Region, scratch: Region): Region {

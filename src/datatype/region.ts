@@ -133,6 +133,11 @@ export class Region {
     return this.#base === 0 && this.offset === 0 && this.array !== undefined
   }
 
+  /** The array that starts with its data, unless the elements are mixed: such an array would pass for raw bytes. */
+  get plainArray(): TypedArray | undefined {
+    return this.offset === 0 && (this.layout === undefined || this.layout.item.uniform) ? this.array : undefined
+  }
+
   /** The packed size of one item, the unit of `blocks` and `Status.count`. */
   get itemBytes(): number {
     return this.layout === undefined ? 1 << this.shift : this.layout.itemBytes

@@ -85,6 +85,9 @@ export interface Lane {
     tag: number,
     patient: boolean,
   ): boolean
+  /** The same two, for any region. */
+  putFrom(data: Region, dest: number, tag: number): boolean
+  takeInto(data: Region, source: number, tag: number, patient: boolean): boolean
   /** As `take`, but gives the byte of `memory[kind]` at which the elements lie until `drop`; -1 declines. */
   peek(kind: Kind, room: number, source: number, tag: number, patient: boolean): number
   drop(): void

@@ -1,5 +1,4 @@
 // The work of point-to-point requests, and what they give.
-import { laneArrayOf } from '../coll/shortcut.ts'
 import { Region } from '../datatype/region.ts'
 import { type Claimed, type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
@@ -52,7 +51,7 @@ export class Transfer<T> implements Repeatable<T> {
     if (peer === PROC_NULL) return COMPLETED
     if (mode === 'recv') return context.irecv(data, peer, tag)
     const { kind, bytes, shift } = data
-    const array = mode === 'send' ? laneArrayOf(data) : undefined
+    const array = mode === 'send' ? data.plainArray : undefined
     if (array !== undefined && context.lane?.put(array, kind, 0, bytes / (1 << shift), peer, tag)) return COMPLETED
     return context.isend(data, peer, tag, mode === 'ssend')
   }

@@ -61,7 +61,7 @@ export class ThreadsContext implements Context {
   }
 
   recv(data: Region, source: number, tag: number): Receipt {
-    if (this.lane.takeInto(data, source, tag)) return this.lane
+    if (this.lane.takeInto(data, source, tag, true)) return this.lane
     wait(blockingReceive.prepare(this, data, undefined).start(source, tag))
     if (blockingReceive.error !== undefined) throw blockingReceive.error
     return blockingReceive

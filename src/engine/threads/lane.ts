@@ -12,6 +12,7 @@ import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
 import { EAGER_LIMIT, footprint, NONE, payloadOf, readAttachment } from './ring.ts'
 import { shared, words } from './seat.ts'
+import { sendAtOnce } from './sending.ts'
 import { anyUnexpected, anyUnexpectedFrom } from './unexpected.ts'
 
 const PREFETCHED_BYTES = 1024
@@ -52,6 +53,10 @@ export class ThreadsLane implements Lane, Receipt {
     }
     outbox.publish(header, context, tag, kind, bytes, bytes)
     return true
+  }
+
+  putFrom(data: Region, dest: number, tag: number): boolean {
+    return sendAtOnce(this.#context, data, dest, tag, data.signature(data.bytes))
   }
 
   /** The header of the next message from a source, `NONE` if there is none yet, or `CLOSED`. */
@@ -144,9 +149,9 @@ export class ThreadsLane implements Lane, Receipt {
     return true
   }
 
-  /** As a patient `take`, into any region. Mixed elements match only a message that fills it. */
-  takeInto(data: Region, source: number, tag: number): boolean {
-    return this.#takeAt(this.#next(source, true), data, source, tag)
+  /** Mixed elements match only a message that fills it. */
+  takeInto(data: Region, source: number, tag: number, patient: boolean): boolean {
+    return this.#takeAt(this.#next(source, patient), data, source, tag)
   }
 
   /** The same for a receive that is known to have the right of way. It does not wait. */

@@ -37,6 +37,18 @@ function write(outbox: Outbox, label: Label, tag: number, signature: number, dat
   return header
 }
 
+/** Sends a short message if nothing is in its way, and says whether it did. */
+export function sendAtOnce(
+  context: ThreadsContext,
+  data: Region,
+  dest: number,
+  tag: number,
+  signature: number,
+): boolean {
+  const outbox = outboxes[context.peers[dest]]
+  return data.bytes <= EAGER_LIMIT && !outbox.held && write(outbox, context, tag, signature, data, NONE) !== NONE
+}
+
 /** Starts a send. Gives nothing if it is already complete, as a short one mostly is. */
 export function startSend(
   context: ThreadsContext,
@@ -46,9 +58,8 @@ export function startSend(
   signature: number,
   synchronous: boolean,
 ): Send | undefined {
-  const outbox = outboxes[context.peers[dest]]
-  const short = data.bytes <= EAGER_LIMIT && !synchronous && !outbox.flooded
-  if (short && !outbox.congested && write(outbox, context, tag, signature, data, NONE) !== NONE) return undefined
+  if (!synchronous && sendAtOnce(context, data, dest, tag, signature)) return undefined
+  const short = data.bytes <= EAGER_LIMIT && !synchronous && !outboxes[context.peers[dest]].flooded
   return new Send(context, data, dest, tag, signature, short)
 }
 
