@@ -63,6 +63,7 @@ function openScheduler(): Record<'getCore' | 'getAffinity' | 'setAffinity', (...
 }
 
 function leaveSharedCore(now: number): void {
+  nextMove = now + MOVE_INTERVAL_MS
   scheduler ??= openScheduler()
   const core = scheduler.getCore()
   words[myDoor + Door.CORE] = core + 1
@@ -72,7 +73,6 @@ function leaveSharedCore(now: number): void {
     if (rank !== me && words[door + Door.ASLEEP] === 0) taken.push(words[door + Door.CORE] - 1)
   }
   if (!taken.includes(core)) return
-  nextMove = now + MOVE_INTERVAL_MS
   const allowed = new Uint8Array(128)
   if (scheduler.getAffinity(0, allowed.length, allowed) !== 0) return
   const free = allowed.slice()
