@@ -2,7 +2,7 @@
 // on standard input. Answers come back on standard error, which is kept free for them: what a program prints there
 // travels on standard output, marked.
 import type { Failure } from './failure.ts'
-import { decode, encode } from './protocol.ts'
+import { decode, encode, type Order } from './protocol.ts'
 
 export type Reply =
   | { readonly kind: 'results'; readonly results: Uint8Array[] }
@@ -13,17 +13,15 @@ export type Reply =
 /** Control characters that no program prints, around a word that none would choose. */
 const MARK = '\x1etsmpi\x1f'
 
-/** With its mark, a frame fits in a pipe. */
-const FRAME_CHARACTERS = 48 * 1024
+/** As base64 and with its mark, a frame fits in a pipe. */
+const FRAME_BYTES = 36 * 1024
 const FRAME = new RegExp(`${MARK}(\\d+) (\\d+) ([\\w+/=]*)$`)
 
-/** A message as lines that each say who sent them, and how many characters of it remain from there on. */
-export function toFrames(sender: number, message: unknown): string[] {
-  const text = Buffer.from(encode(message)).toString('base64')
-  return Array.from({ length: Math.ceil(text.length / FRAME_CHARACTERS) }, (_, index) => {
-    const start = index * FRAME_CHARACTERS
-    return `${MARK}${sender} ${text.length - start} ${text.slice(start, start + FRAME_CHARACTERS)}\n`
-  })
+/** A message as lines that each say who sent them, and how many bytes of it remain from there on. */
+export function* toFrames(sender: number, message: Order | Reply): Generator<string> {
+  const bytes = encode(message)
+  for (let start = 0; start < bytes.length; start += FRAME_BYTES)
+    yield `${MARK}${sender} ${bytes.length - start} ${bytes.toString('base64', start, start + FRAME_BYTES)}\n`
 }
 
 /** Puts frames together again. */
@@ -32,15 +30,16 @@ export class FrameReader<T> {
 
   /** Gives the message that this line completes, `'partial'`, or `'foreign'` for a line that is no frame. */
   read(line: string): T | 'partial' | 'foreign' {
-    const [, sender, remaining, text] = FRAME.exec(line) ?? []
     if (!line.includes(MARK)) return 'foreign'
-    if (text?.length !== Math.min(Number(remaining), FRAME_CHARACTERS)) {
+    const [, sender, remaining, text = ''] = FRAME.exec(line) ?? []
+    const part = Buffer.from(text, 'base64')
+    if (part.length !== Math.min(Number(remaining), FRAME_BYTES)) {
       throw new Error("mpirun mixed other output into a rank's message")
     }
     const parts = this.#parts.get(sender) ?? []
-    parts.push(Buffer.from(text, 'base64'))
+    parts.push(part)
     this.#parts.set(sender, parts)
-    if (Number(remaining) > text.length) return 'partial'
+    if (Number(remaining) > part.length) return 'partial'
     this.#parts.delete(sender)
     return decode<T>(Buffer.concat(parts))
   }

@@ -1,9 +1,10 @@
 // The entry point of the process that holds a job's ranks. Its main thread runs no rank, so it is always free to end
 // the job.
+import { sum } from '../numbers.ts'
 import type { Crew, Host } from './crew.ts'
 import { afterTimeLimit, signalFailure, thrownFailure } from './failure.ts'
 import { startMpirun } from './mpirun-crew.ts'
-import { type Answer, type Order, specFromArguments } from './protocol.ts'
+import { type Answer, checkSendable, type Order, specFromArguments } from './protocol.ts'
 import { startThreads } from './thread-crew.ts'
 
 const spec = specFromArguments()
@@ -15,7 +16,10 @@ function tell(answer: Answer, whenSent: () => void = () => {}): void {
 }
 
 const host: Host = {
-  answer: (results) => tell({ kind: 'results', results }),
+  answer(results) {
+    checkSendable(sum(results.map(({ length }) => length)), "The ranks' results")
+    tell({ kind: 'results', results })
+  },
   async end(failure) {
     if (ending) return
     ending = true

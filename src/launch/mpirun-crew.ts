@@ -62,14 +62,14 @@ export function startMpirun(spec: JobSpec, host: Host): Crew {
   const mpirun = spawn(launcher.path, mpirunArguments(launcher, spec, env), { env, stdio })
   const closed = once(mpirun, 'close')
   const replies = new FrameReader<Reply>()
-  let unsent: string[] = []
+  let unsent: Iterator<string> | undefined
   /** Once the job is ending, what mpirun says about that is no news. */
   let stopping = false
   let complaining = false
   let aborted = false
 
   function sendFrame(): void {
-    mpirun.stdin?.write(unsent.shift())
+    mpirun.stdin?.write(unsent?.next().value)
   }
 
   // A daemon that has lost touch with mpirun may hold its pipes for good. What mpirun wrote is read by the next turn.

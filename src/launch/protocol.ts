@@ -46,8 +46,17 @@ export function needsTranslation({ program, tools }: JobSpec): boolean {
   return [program, ...tools].some((file) => isTypeScript(realpathSync(file)))
 }
 
+/** Node's channel to a child carries under 2 GiB at once, and breaks on more. */
+const MAX_BYTES = 2000 * 2 ** 20
+
+export function checkSendable(bytes: number, what: string): void {
+  if (bytes <= MAX_BYTES) return
+  const sizes = `${Math.ceil(bytes / 2 ** 20)} MiB is over the limit of ${MAX_BYTES / 2 ** 20}`
+  throw new MpiError('ERR_NO_MEM', `${what} cannot be sent: ${sizes}. Pass so much in files.`)
+}
+
 /** Copies as `structuredClone` does; `v8.serialize` would give back arrays that share one buffer. */
-export function encode(value: unknown, what = 'The value'): Uint8Array {
+export function encode(value: unknown, what = 'The message'): Buffer {
   const serializer = new Serializer()
   serializer.writeHeader()
   try {
@@ -56,7 +65,9 @@ export function encode(value: unknown, what = 'The value'): Uint8Array {
     const advice = 'Use only what structuredClone can copy.'
     throw new MpiError('ERR_TYPE', `${what} cannot be sent: ${(error as Error).message} ${advice}`)
   }
-  return serializer.releaseBuffer()
+  const bytes = serializer.releaseBuffer()
+  checkSendable(bytes.length, what)
+  return bytes
 }
 
 export function decode<T>(bytes: Uint8Array): T {
@@ -67,7 +78,7 @@ export function decode<T>(bytes: Uint8Array): T {
 
 /** A spec as command-line arguments that no launcher can mistake for its own. */
 export function specToArguments(spec: JobSpec): string[] {
-  const text = Buffer.from(encode(spec)).toString('hex')
+  const text = encode(spec).toString('hex')
   // Linux limits the length of one argument.
   return text.match(/.{1,65536}/g) ?? []
 }
