@@ -87,7 +87,10 @@ export function sourceOf(cell: number, bytes: number): Region {
   return remote.adopt(doubles, (cell >> 1) + Cell.SOURCE_F64, bytes, BYTES)
 }
 
-/** Copies the chunks of a SHARED cell that nobody has claimed, and says whether all are now copied. */
+/**
+ * Copies the chunks of a SHARED cell that nobody has claimed, and says whether all are now copied. The sides work from
+ * opposite ends, so that in a repeated transfer each keeps the same lines in its cache.
+ */
 export function copyChunks(cell: number, own: Region, bytes: number, sending: boolean, peer: number): boolean {
   const chunkBytes = Math.max(
     MIN_CHUNK_BYTES,
@@ -96,9 +99,8 @@ export function copyChunks(cell: number, own: Region, bytes: number, sending: bo
   const chunks = Math.ceil(bytes / chunkBytes)
   if (acquire(cell + Cell.CHUNKS_CLAIMED) < chunks) {
     let copied = 0
-    for (;;) {
-      const offset = Atomics.add(words, cell + Cell.CHUNKS_CLAIMED, 1) * chunkBytes
-      if (offset >= bytes) break
+    while (Atomics.add(words, cell + Cell.CHUNKS_CLAIMED, 1) < chunks) {
+      const offset = (sending ? chunks - 1 - copied : copied) * chunkBytes
       if (copied++ === 0)
         remote.adopt(doubles, (cell >> 1) + (sending ? Cell.TARGET_F64 : Cell.SOURCE_F64), bytes, BYTES)
       copy(sending ? remote : own, offset, sending ? own : remote, offset, Math.min(chunkBytes, bytes - offset))

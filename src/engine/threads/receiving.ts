@@ -193,7 +193,7 @@ export const blockingReceive: Receive = new Receive()
 
 /** A second core helps once the data is beyond the cache, as data with gaps in it is much sooner. */
 function isWorthSharing(data: Region, bytes: number, cell: number): boolean {
-  if (bytes >= SHARE_LIMIT || bytes < SHARE_LIMIT / 8) return bytes >= SHARE_LIMIT
+  if (bytes >= SHARE_LIMIT || bytes < SHARE_LIMIT / 2) return bytes >= SHARE_LIMIT
   const { layout, plan } = data
   if (plan === undefined || layout === undefined) return sourceOf(cell, bytes).plan !== undefined
   return layout.bytes < DENSE_RUN_BYTES * layout.place.shape.runs

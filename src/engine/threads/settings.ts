@@ -9,7 +9,7 @@ export const eagerLimit: Setting<number> = declareSetting('threads_eager_limit',
 
 export const shareLimit: Setting<number> = declareSetting('threads_share_limit', {
   type: 'integer',
-  default: 2 * 2 ** 20,
+  default: 512 * 1024,
   min: 1,
   help: 'The shortest message whose one copy sender and receiver share',
 })

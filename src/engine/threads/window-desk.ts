@@ -34,9 +34,9 @@ const KIND = 21
 const WORDS = 38
 
 /** A target that takes part in the epoch has the lines that are written, and will want them back. */
-const ACTIVE_LIMIT = jobSettings.get(shareLimit) / 32
+const ACTIVE_LIMIT = jobSettings.get(shareLimit) / 8
 /** Other data is better left in the origin's cache, while it fits. */
-const LIMIT = jobSettings.get(shareLimit) * 4
+const LIMIT = jobSettings.get(shareLimit) * 16
 /** The most that is shared at a time, which bounds how long the owner is kept from what it waits for. */
 const ROUND_BYTES = 16 * 2 ** 20
 const SPINS_BEFORE_YIELD = 2000
