@@ -1,13 +1,17 @@
 import { yieldBriefly } from './cores.ts'
-import { Door, Header, Ring, WRAP } from './job-memory.ts'
-import { after, headerAt, NONE, QUARTER } from './ring.ts'
+import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
+import { after, CLAIMED_AHEAD_BYTES, footprint, headerAt, NONE, QUARTER } from './ring.ts'
 import { acquire, CROWDED, layout, me, myDoor, wake, words } from './seat.ts'
 
 /** A patient look lasts about two microseconds. With more ranks than cores, the sender mostly needs only a turn on one. */
 const PATIENT_POLLS = CROWDED ? 6 : 4000
 
+const LINE_WORDS = LINE_BYTES >> 2
+
 export class Inbox {
   readonly from: number
+  /** Keeps the compiler from dropping loads that only fetch. */
+  seen = 0
   readonly #ring: number
   #position = 0
   #reported = 0
@@ -26,13 +30,17 @@ export class Inbox {
     return this.peek()
   }
 
-  /** The next header, which may be a wrap mark, or `NONE`. */
-  watch(patient: boolean): number {
+  /** The next header, which may be a wrap mark, or `NONE`. `expected` is the size of the payload, where that is known. */
+  watch(patient: boolean, expected = 0): number {
     const header = headerAt(this.#ring, this.#position)
     const stamp = this.#position | 1
-    for (let left = patient ? PATIENT_POLLS : 0; acquire(header + Header.STAMP) !== stamp; left--)
+    const end = expected < CLAIMED_AHEAD_BYTES ? header + (footprint(expected | 0) >> 2) : header
+    for (let left = patient ? PATIENT_POLLS : 0; ; left--) {
+      const arrived = acquire(header + Header.STAMP) === stamp
+      for (let line = header + LINE_WORDS; line < end; line += LINE_WORDS) this.seen = words[line]
+      if (arrived) return header
       if (left === 0 || (CROWDED && !yieldBriefly())) return NONE
-    return header
+    }
   }
 
   consume(header: number): void {

@@ -10,7 +10,7 @@ import { inboxes, passTurn, watchAll } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
-import { EAGER_LIMIT, footprint, NONE, payloadOf, readAttachment } from './ring.ts'
+import { CLAIMED_AHEAD_BYTES, EAGER_LIMIT, footprint, NONE, payloadOf, readAttachment } from './ring.ts'
 import { shared, words } from './seat.ts'
 import { sendAtOnce } from './sending.ts'
 import { anyUnexpected, anyUnexpectedFrom } from './unexpected.ts'
@@ -60,13 +60,13 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   /** The header of the next message from a source, `NONE` if there is none yet, or `CLOSED`. */
-  #next(source: number, patient: boolean): number {
+  #next(source: number, patient: boolean, expected: number): number {
     const context = this.#context
     if (context.waitingReceives > 0) return CLOSED
     if (source < 0) return source === ANY_SOURCE && !anyUnexpected() ? this.#nextOfAnyone(patient) : CLOSED
     const from = context.peers[source]
     this.#from = from
-    return anyUnexpectedFrom(from) ? CLOSED : inboxes[from].watch(patient)
+    return anyUnexpectedFrom(from) ? CLOSED : inboxes[from].watch(patient, expected)
   }
 
   #nextOfAnyone(patient: boolean): number {
@@ -112,8 +112,8 @@ export class ThreadsLane implements Lane, Receipt {
   }
 
   peek(kind: Kind, room: number, source: number, tag: number, patient: boolean): number {
-    const at = this.#match(this.#next(source, patient), kind, room, source, tag, 0, kind)
-    if (at >= 0 && this.bytes > LINE_BYTES) this.#prefetch(at)
+    const at = this.#match(this.#next(source, patient, room * (1 << SHIFTS[kind])), kind, room, source, tag, 0, kind)
+    if (at >= 0 && this.bytes >= CLAIMED_AHEAD_BYTES) this.#prefetch(at)
     return at
   }
 
@@ -138,7 +138,7 @@ export class ThreadsLane implements Lane, Receipt {
     tag: number,
     patient: boolean,
   ): boolean {
-    const at = this.#match(this.#next(source, patient), kind, room, source, tag, 0, kind)
+    const at = this.#match(this.#next(source, patient, room * (1 << SHIFTS[kind])), kind, room, source, tag, 0, kind)
     if (at < 0) return false
     const { count, bytes } = this
     if (bytes > ELEMENTWISE_BYTES || !copyElements(kind, array, index, ARRAYS[kind], at >> SHIFTS[kind], count)) {
@@ -151,7 +151,7 @@ export class ThreadsLane implements Lane, Receipt {
 
   /** Mixed elements match only a message that fills it. */
   takeInto(data: Region, source: number, tag: number, patient: boolean): boolean {
-    return this.#takeAt(this.#next(source, patient), data, source, tag)
+    return this.#takeAt(this.#next(source, patient, data.bytes), data, source, tag)
   }
 
   /** The same for a receive that is known to have the right of way. It does not wait. */
@@ -178,7 +178,7 @@ export class ThreadsLane implements Lane, Receipt {
    * is sure that there is no message at all.
    */
   probe(source: number, tag: number, patient: boolean): Receipt | null | undefined {
-    const header = this.#next(source, patient)
+    const header = this.#next(source, patient, 0)
     if (header === NONE && source !== ANY_SOURCE) return null
     if (header <= NONE || words[header + Header.CONTEXT] !== this.#context.id) return undefined
     this.source = words[header + Header.SOURCE] & 0xffff

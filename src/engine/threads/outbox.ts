@@ -1,9 +1,7 @@
 import { Door, Header, LINE_BYTES, Ring, WRAP } from './job-memory.ts'
-import { after, footprint, headerAt, NONE, RING_BYTES, RING_MASK } from './ring.ts'
+import { after, CLAIMED_AHEAD_BYTES, footprint, headerAt, NONE, RING_BYTES, RING_MASK } from './ring.ts'
 import { acquire, CROWDED, layout, me, release, wake, words } from './seat.ts'
 
-/** From this size, a message takes longer to write than its header's line takes to come. */
-const CLAIMED_AHEAD_BYTES = 512
 const BELL_WORD = Door.BELLS + (me >> 5)
 const BELL_BIT = 1 << me
 

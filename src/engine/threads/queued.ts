@@ -75,7 +75,7 @@ class QueuedReceive implements Operation {
   poll(patient = false): boolean {
     while (this.bytes === NOT_YET) {
       if (this.#posted !== undefined) return this.#follow(this.#posted, patient)
-      if (inboxes[this.context.peers[this.source]].watch(patient) === NONE) return false
+      if (inboxes[this.context.peers[this.source]].watch(patient, this.#data.bytes) === NONE) return false
       serveQueue()
     }
     return true

@@ -22,6 +22,11 @@ export const QUARTER = RING_BYTES >> 2
 export const LONG_PAYLOAD_BYTES = 8
 /** The longest message whose data travels in the ring. */
 export const EAGER_LIMIT: number = Math.min(jobSettings.get(eagerLimit), QUARTER - LINE_BYTES)
+/**
+ * From this size, a message takes longer to write than its header's line takes to come, so its sender fetches the
+ * lines beforehand. Below it, the receiver polls them along with the header, and they all travel at once.
+ */
+export const CLAIMED_AHEAD_BYTES = 512
 /** No header is at this word. */
 export const NONE = 0
 /**
