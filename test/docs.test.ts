@@ -87,7 +87,7 @@ async function runAlone(block: Block) {
 
 const manual = PAGES.filter((page) => page !== REFERENCE).map((page) => ({ page, blocks: blocksOf(page) }))
 
-describe('the code of', () => {
+describe.concurrent('the code of', () => {
   for (const { page, blocks } of manual) {
     const plain = blocks.filter(({ words }) => words.length === 0)
     if (plain.length > 0) test(`${page} runs`, () => runTogether(page, plain))

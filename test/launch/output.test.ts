@@ -5,7 +5,7 @@ import { CLI, outcomeOf, printed, scratchProject, sortedLines, start, tsmpi } fr
 
 const { program, file } = scratchProject()
 
-test('lines written in pieces reach a slow reader whole and in order', async () => {
+test.concurrent('lines written in pieces reach a slow reader whole and in order', async () => {
   const path = program(`for (let line = 0; line < 300; line++) {
       process.stdout.write(world.rank + ' ' + line + ' ')
       console.log('é'.repeat(line % 100 === 0 ? 100_000 : line))
@@ -26,7 +26,7 @@ test('lines written in pieces reach a slow reader whole and in order', async () 
   }
 })
 
-test('a rank that prints three lines and blocks for good shows all three', async () => {
+test.concurrent('a rank that prints three lines and blocks for good shows all three', async () => {
   const path = program(
     'for (const n of [1, 2, 3]) console.log(n); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)',
   )
@@ -37,7 +37,7 @@ test('a rank that prints three lines and blocks for good shows all three', async
   expect((await outcome).stdout).toBe('1\n2\n3\n')
 })
 
-test("each rank's unfinished line survives another rank's failure, tagged and apart", async () => {
+test.concurrent("each rank's unfinished line survives another rank's failure, tagged and apart", async () => {
   const path = program("process.stdout.write('a\\nb' + world.rank); world.barrier(); if (world.rank) world.abort(3)")
   const { stdout } = await tsmpi(['run', '-n', '2', '--tag-output', path])
   expect(sortedLines(stdout)).toEqual([
@@ -48,19 +48,19 @@ test("each rank's unfinished line survives another rank's failure, tagged and ap
   ])
 })
 
-test('output with no line ends is unchanged', async () => {
+test.concurrent('output with no line ends is unchanged', async () => {
   const path = program("if (world.rank === 1) for (let i = 0; i < 1000; i++) process.stdout.write('x'.repeat(1000))")
   expect((await tsmpi(['run', '-n', '2', path])).stdout === 'x'.repeat(1_000_000)).toBe(true)
 })
 
-test('a rank still prints after a pipeline has ended its output', async () => {
+test.concurrent('a rank still prints after a pipeline has ended its output', async () => {
   const path = program(`import { pipeline } from 'node:stream/promises'
     await pipeline(['one\\n'], process.stdout)
     console.log('two')`)
   expect(await tsmpi(['run', '-n', '1', path])).toEqual({ status: 0, stdout: 'one\ntwo\n', stderr: '' })
 })
 
-test('a reader that leaves ends the job quietly', async () => {
+test.concurrent('a reader that leaves ends the job quietly', async () => {
   const child = start(process.execPath, [CLI, 'run', '-n', '2', program("for (;;) console.log('more')")])
   const outcome = outcomeOf(child)
   await printed(child, 'more')
@@ -68,7 +68,7 @@ test('a reader that leaves ends the job quietly', async () => {
   expect(await outcome).toMatchObject({ status: 141, stderr: '' })
 })
 
-test('rank 0 alone reads standard input, from a pipe or a file', async () => {
+test.concurrent('rank 0 alone reads standard input, from a pipe or a file', async () => {
   const path = program(`let bytes = 0
     for await (const chunk of process.stdin) bytes += chunk.length
     console.log(world.rank, bytes)`)
@@ -78,7 +78,7 @@ test('rank 0 alone reads standard input, from a pipe or a file', async () => {
   }
 })
 
-test('a program that reads one line ends while its input is still open', async () => {
+test.concurrent('a program that reads one line ends while its input is still open', async () => {
   const path = program(`import { createInterface } from 'node:readline'
     const lines = createInterface({ input: process.stdin })
     lines.once('line', (line) => { console.log(line); lines.close() })`)

@@ -110,10 +110,10 @@ describe.concurrent('programs', () => {
     expect((await tsmpi(['run', '-n', '1', both])).stdout).toBe('true\n')
   })
 
-  test('256 ranks run', { timeout: 240_000 }, async () => {
+  test.for([process.env.TSMPI_TEST_THOROUGH ? 256 : 66])('%i ranks run', { timeout: 240_000 }, async (size) => {
     const all = program('const ranks = world.values.gather(world.rank); if (ranks) console.log(ranks.join())')
-    const { stdout, status } = await tsmpi(['run', '-n', '256', all])
-    expect([status, stdout]).toEqual([0, `${Array.from({ length: 256 }, (_, rank) => rank)}\n`])
+    const { stdout, status } = await tsmpi(['run', '-n', `${size}`, all])
+    expect([status, stdout]).toEqual([0, `${Array.from({ length: size }, (_, rank) => rank)}\n`])
   })
 
   test('too low a limit on open files is named', async () => {
