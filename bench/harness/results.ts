@@ -66,11 +66,11 @@ function threeDigits(value: number): number {
   return Number(value.toPrecision(3))
 }
 
-export function formatRatio(ratio: number): string {
+function formatRatio(ratio: number): string {
   return `${ratio < 10 ? ratio.toFixed(2) : threeDigits(ratio)}x`
 }
 
-export function formatTime(seconds: number): string {
+function formatTime(seconds: number): string {
   if (seconds < 1e-3) return `${threeDigits(seconds * 1e6)} µs`
   return seconds < 1 ? `${threeDigits(seconds * 1e3)} ms` : `${threeDigits(seconds)} s`
 }

@@ -57,6 +57,8 @@ export function checkCollAlgorithm(
 ): void {
   const entry = entriesOf(collective) && findAlgorithm(collective, name)
   if (!entry) throw new InputError(`${collective} has no algorithm ${describeValue(name)}`)
+  if (!Array.isArray(sizes) || sizes.length === 0 || !sizes.every((size) => Number.isInteger(size) && size > 0))
+    throw new InputError('checkCollAlgorithm needs sizes that are a list of numbers of ranks, such as [2, 7, 64]')
   for (const trial of sizes.flatMap((size) => trialsOf(collective, size))) {
     check(trial, (situation, parameters) => {
       const resolution = resolve(collective, entry, situation, parameters)

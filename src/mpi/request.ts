@@ -62,6 +62,11 @@ export class MpiRequest<T = void> implements PromiseLike<T> {
     return this.#cancelled
   }
 
+  /** @internal What `console.log` shows, in place of the whole engine. */
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return `MpiRequest { call: '${this.work.call}', active: ${this.operation !== undefined} }`
+  }
+
   /** Blocks until it completes. Waiting again gives the same result at once. */
   wait(): T {
     current.call = 'wait'

@@ -170,6 +170,7 @@ export const cases = {
     const needs = [[{ what: 'a short message', holds: ({ bytes }) => bytes < 100 }, 'binomial']]
     assert.equal(registerCollAlgorithm('bcast', { name: 'leftwards', build, needs }), 10)
     checkCollAlgorithm('bcast', 'leftwards', [1, 2, 7])
+    assert.throws(() => checkCollAlgorithm('bcast', 'leftwards', 7), /list of numbers of ranks/)
     configured({ coll_tuned_bcast_algorithm: 'leftwards' }, (comm) => {
       assert.deepEqual(exercise(comm, 'bcast').relays, [2, 3])
       assert.match(exercise(comm, 'bcast', { count: 7 }).reason, /leftwards needs a short message, so binomial runs/)

@@ -87,6 +87,9 @@ export const cases = {
 
   'a communicator prints as one line'() {
     assert.equal(inspect(world), `Communicator { name: 'world', rank: ${world.rank}, size: ${world.size} }`)
+    const request = world.ibarrier()
+    assert.equal(inspect(request), "MpiRequest { call: 'ibarrier', active: true }")
+    request.wait()
   },
 
   'collectives stay apart when their tags come round'() {

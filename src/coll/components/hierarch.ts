@@ -1,3 +1,4 @@
+import { groupBy } from '../../group-by.ts'
 import { delegateTo } from '../algorithms/resolve.ts'
 import { inRankOrder, levelsOf, TWO_LEVEL_ALGORITHMS, type TwoLevel } from '../algorithms/two-level.ts'
 import type { Chooser, CollComponent } from '../component.ts'
@@ -8,9 +9,8 @@ export const hierarch: CollComponent = {
   name: 'hierarch',
   priority: 35,
   offer(team) {
-    const ranksOn = new Map<number, number[]>()
-    for (const [rank, host] of (team.hosts ?? []).entries()) ranksOn.get(host)?.push(rank) ?? ranksOn.set(host, [rank])
-    const hosts = [...ranksOn.values()]
+    const hostOf = team.hosts ?? []
+    const hosts = [...groupBy(hostOf.keys(), (rank) => hostOf[rank]).values()]
     if (hosts.length < 2 || hosts.length === team.size) return undefined
 
     const delegates = {

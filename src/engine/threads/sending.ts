@@ -64,7 +64,7 @@ export function startSend(
 }
 
 /** A send that must wait: for room in the ring, or for its receiver. */
-export class Send extends Completed implements Label {
+class Send extends Completed implements Label {
   readonly id: number
   readonly rank: number
   readonly fingerprint: number
