@@ -63,7 +63,7 @@ abstract class FramingCarrier extends Carrier {
   }
 
   protected accept(slot: Slot, claimed: Claimed): (data: Region) => Operation {
-    return (data) => this.#receiving(slot, data, claimed.irecv)
+    return (data) => this.#receiving(slot, data, (frame) => claimed.irecv(frame))
   }
 
   protected postValue(slot: Slot, reader: Reader, source: number, tag: number, blocking: boolean): Operation {
