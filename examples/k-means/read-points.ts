@@ -31,7 +31,7 @@ export async function readPoints(path: string): Promise<Points> {
   let width = 0
   let mayBeHeader = start === 0
   for await (const line of lines) {
-    if (line.trim() === '') continue
+    if (/^[\s,]*$/.test(line)) continue
     const numbers = numbersOf(line)
     const isHeader = mayBeHeader && numbers.every(Number.isNaN)
     mayBeHeader = false

@@ -31,7 +31,7 @@ const kMeans = (ranks, path, k) => run(ranks, 'examples/k-means/main.ts', path, 
 
 test.concurrent.each([
   ['clean', 1, '0,0\n0,2\n10,10\n12,10\n1,1\n'],
-  ['saved by a spreadsheet', 3, '\uFEFF"x","y"\r\n0,0\r\n"0","2"\r\n\r\n10, 10\r\n1.2e1,10\r\n1,1'],
+  ['saved by a spreadsheet', 3, '\uFEFF"x","y"\r\n0,0\r\n"0","2"\r\n\r\n,\r\n10, 10\r\n1.2e1,10\r\n1,1'],
 ])('k-means finds the means in a file that is %s', async (name, ranks, text) => {
   expect(await kMeans(ranks, file(name, text), 2)).toBe('3 points around 0.33, 1.00\n2 points around 11.00, 10.00\n')
 })
