@@ -1,7 +1,7 @@
-// A rank that is waiting anyway does half of a long access to its windows. The origin leaves that half on its desk:
+// A rank that is waiting anyway does a share of a long access to its windows. The origin leaves that share on its desk:
 //
 //   EMPTY ──origin──▶ FILLING ──origin──▶ OFFERED ──owner──▶ TAKEN ──owner──▶ DONE or DECLINED ──origin──▶ EMPTY
-//                                            └──origin, having done its own half, to do this one too──▶ EMPTY
+//                                            └──origin, having done its own part, to do this one too──▶ EMPTY
 //
 // The ways out of EMPTY and OFFERED are swaps. The origin stays in its call until the desk is empty again, so both
 // arrays are held, and it waits only for an owner that is at work.
@@ -34,11 +34,13 @@ const KIND = 21
 const WORDS = 38
 
 /** A target that takes part in the epoch has the lines that are written, and will want them back. */
-const ACTIVE_LIMIT = jobSettings.get(shareLimit) / 8
+const ACTIVE_LIMIT = jobSettings.get(shareLimit) / 32
 /** Other data is better left in the origin's cache, while it fits. */
 const LIMIT = jobSettings.get(shareLimit) * 16
 /** The most that is shared at a time, which bounds how long the owner is kept from what it waits for. */
 const ROUND_BYTES = 16 * 2 ** 20
+/** While the target's lines are in its own cache, the origin is the slower at them, and keeps only a third. */
+const CACHED_BYTES = 256 * 1024
 const SPINS_BEFORE_YIELD = 2000
 
 const [input, inout] = [new Region(), new Region()]
@@ -86,16 +88,16 @@ export class Desk {
     if (!runsAnywhere(reducer)) perform(to, from, bytes, reducer)
     else
       for (let at = 0; at < bytes; at += ROUND_BYTES)
-        this.#halve(to + at, from + at, Math.min(ROUND_BYTES, bytes - at), reducer)
+        this.#divide(to + at, from + at, Math.min(ROUND_BYTES, bytes - at), reducer)
   }
 
-  #halve(to: number, from: number, bytes: number, reducer: Reducer | undefined): void {
+  #divide(to: number, from: number, bytes: number, reducer: Reducer | undefined): void {
     const [words, state] = [this.#words, this.#state]
     if (Atomics.compareExchange(state, STATE, EMPTY, FILLING) !== EMPTY) {
       perform(to, from, bytes, reducer)
       return
     }
-    const own = (bytes >> 1) & -LINE_BYTES
+    const own = (bytes / (bytes <= CACHED_BYTES ? 3 : 2)) & -LINE_BYTES
     words[TO] = to + own
     words[FROM] = from + own
     words[BYTES] = bytes - own
@@ -111,7 +113,7 @@ export class Desk {
     if (undone) perform(to + own, from + own, bytes - own, reducer)
   }
 
-  /** Empties it, and says whether the owner's half is still to do. */
+  /** Empties it, and says whether the owner's share is still to do. */
   #clear(): boolean {
     const state = this.#state
     if (Atomics.compareExchange(state, STATE, OFFERED, EMPTY) === OFFERED) return true
