@@ -1,6 +1,7 @@
 import type { Kind, TypedArray } from '../datatype/element.ts'
 import type { Region } from '../datatype/region.ts'
 import type { TypeMap } from '../datatype/type-map.ts'
+import type { ElementKernel } from '../op/base.ts'
 import type { Reducer } from '../op/reducer.ts'
 import type { Operation } from './engine.ts'
 
@@ -27,7 +28,7 @@ export interface DirectPart extends Part {
   load(array: TypedArray, count: number, offset: number): void
   /** The rest are atomic among themselves, and with a window's accumulates. */
   accumulate(array: TypedArray, result: TypedArray | undefined, count: number, offset: number, reducer: Reducer): void
-  fetchAndOp(value: Value, offset: number, reducer: Reducer): Value
+  fetchAndOp(value: Value, offset: number, kernel: ElementKernel): Value
   compareAndSwap(expected: Value, replacement: Value, offset: number): Value
 }
 

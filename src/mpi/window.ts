@@ -118,9 +118,9 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
   fetchAndOp(value: A[number] | number, target: number, offset: number, op: Op): A[number] {
     const kind = this.#kindAt('fetchAndOp', target)
     const given = checkValue(op === NO_OP ? 0 : value, kind)
-    const reducer = knownReducer(op, kind)
+    const kernel = knownReducer(op, kind)?.onElement
     return (
-      (reducer && reachElement(this, target, offset)?.fetchAndOp(given, offset, reducer)) ??
+      (kernel && reachElement(this, target, offset)?.fetchAndOp(given, offset, kernel)) ??
       this.#general.fetchAndOp(kind, given, target, offset, op)
     )
   }

@@ -1,5 +1,5 @@
-import type { TypedArray } from '../datatype/element.ts'
 import { type Component, Framework } from '../mca/framework.ts'
+import type { Kernel } from './base.ts'
 import type { Op } from './op.ts'
 import type { Operands } from './operands.ts'
 
@@ -13,8 +13,8 @@ export interface OpPair {
 /** Carries out one call of a reduction. */
 export type Reduce = (operands: Operands) => void
 
-/** As `Reducer.combineArrays`. It may decline, by returning false. */
-export type Shortcut = (input: TypedArray, inout: TypedArray, index: number, count: number) => boolean
+/** As a kernel, on plain arrays. It may decline, by returning false. */
+export type Shortcut = (...operands: Parameters<Kernel>) => unknown
 
 /** What a component offers for one operation on one type. */
 export interface OpOffer {

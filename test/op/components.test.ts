@@ -99,6 +99,26 @@ test('the default stack gives every pair', { timeout: 60_000 }, async () => {
   for (const [op, type] of PAIRS) checkPair(library, op, type, { runs: 8, longest: 1500 })
 })
 
+test('the default stack gives every pair on parts of three arrays, and on single elements', async () => {
+  const library = await load()
+  for (const [op, type] of PAIRS) {
+    const [left, right, out] = [3, 5, 7].map((seed) => awkward(type, 320, seed, seed * 977))
+    const [l, r, o] = [left, right, out].map((array) => new library.Region().bind(array))
+    const reducer = library.reducerFor(library[op], l)
+    const width = left.BYTES_PER_ELEMENT
+    for (const length of [300, 11, 299]) {
+      const wanted = out.slice()
+      wanted.set(expected(op, type, left.subarray(1, 1 + length), right.subarray(2, 2 + length)), 3)
+      reducer.combine(l, width, r, 2 * width, o, 3 * width, length * width)
+      assertSame(out, wanted, `${op} ${type}`)
+    }
+    out.set(right)
+    const fetched = left.map((value, i) => reducer.onElement(out, i, value))
+    assertSame(fetched, right, `${op} ${type} fetches`)
+    assertSame(out, expected(op, type, left, right), `${op} ${type} alone`)
+  }
+})
+
 test.for(['int32', 'float64'])('the default stack sums %s beyond the cache', async (type) => {
   const { reduceLocal, SUM } = await load()
   const input = new ARRAYS[type](2_200_003).map((_, i) => i)

@@ -52,6 +52,19 @@ test("simd's shortcut leaves a component above it the calls that it asked for", 
   expect(taken).toEqual([16_000])
 })
 
+test('a component that takes every size gets single elements and parts of arrays too', async () => {
+  const { Region, reducerFor, registerOpComponent, SUM } = await load()
+  const reducer = reducerFor(SUM, new Region().bind(ones(1)))
+  expect(reducer.onElement).not.toBeNull()
+  const taken = []
+  const offer = (_, beneath) => ({ reduce: (operands) => taken.push(operands.bytes) && beneath(operands) })
+  registerOpComponent({ name: 'all', priority: 90, offer })
+  expect(reducer.onElement).toBeNull()
+  const inout = ones(4)
+  reducer.combineArrays(ones(2), inout, 1, 2)
+  expect([taken, [...inout]]).toEqual([[16], [1, 2, 2, 1]])
+})
+
 test('op_base_verbose names what ran, and nothing looks for a device on the way', async () => {
   const { reduceLocal, SUM, lines } = await load({ op_base_verbose: 2 })
   for (const length of [1, 1, 1 << 18]) reduceLocal(ones(length), ones(length), SUM)

@@ -1,17 +1,42 @@
-import { copyElements, type Kind, SHIFTS, setElements, type TypedArray } from '../../datatype/element.ts'
+import {
+  copyElements,
+  ELEMENTS,
+  type Kind,
+  SHIFTS,
+  setElements,
+  specialize,
+  type TypedArray,
+} from '../../datatype/element.ts'
 import { arrayAt } from '../../datatype/memory.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import { View } from '../../datatype/view.ts'
+import type { ElementKernel } from '../../op/base.ts'
 import { NO_OP, REPLACE } from '../../op/op.ts'
 import type { Reducer } from '../../op/reducer.ts'
 import type { Access, DirectPart, Value } from '../window.ts'
 import type { Desk } from './window-desk.ts'
-import { type ElementAccess, elementAccessOf } from './window-element.ts'
 import type { Locks } from './window-locks.ts'
 
 /** Up to this many elements a loop beats `set`, which past this many bytes can be far slower than `copy`. */
 const LOOP_ELEMENTS = 8
 const SHORT_BYTES = 2048
+
+type Swap = (array: TypedArray, index: number, expected: Value, replacement: Value) => Value
+
+const swaps: Swap[] = []
+
+/** `expected` is first wrapped or rounded, by a store. */
+function swapFor(kind: Kind): Swap {
+  const { name, shift, Type } = ELEMENTS[kind]
+  const source = `(operand) => (array, index, expected, replacement) => {
+    operand[0] = expected
+    const old = array[index]
+    if (Object.is(old, operand[0])) array[index] = replacement
+    return old
+  }`
+  swaps[kind] ??= specialize<(operand: TypedArray) => Swap>(name, source)(new Type(new ArrayBuffer(1 << shift)))
+  return swaps[kind]
+}
 
 /** One rank's part of a window, as any rank reaches it: at its own addresses. */
 export class ThreadsPart implements DirectPart {
@@ -22,8 +47,8 @@ export class ThreadsPart implements DirectPart {
   readonly locks: Locks
   readonly #desk: Desk | undefined
   readonly #array: TypedArray
-  readonly #element: ElementAccess
   readonly #whole = new Region()
+  #swap: Swap | undefined = undefined
   /** The latest layout and the latest stretch that were accessed, which cost more to make than to copy. */
   readonly #laidOut = new Region()
   #stretch: TypedArray
@@ -41,7 +66,6 @@ export class ThreadsPart implements DirectPart {
     this.shortLength = SHORT_BYTES >> SHIFTS[kind]
     this.locks = locks
     this.#desk = desk
-    this.#element = elementAccessOf(kind)
   }
 
   store(array: TypedArray, count: number, offset: number): void {
@@ -63,34 +87,26 @@ export class ThreadsPart implements DirectPart {
     this.locks.guard()
     try {
       if (result !== undefined) this.load(result, count, offset)
-      this.#apply(array, count, offset, reducer)
+      if (reducer.op === REPLACE) this.store(array, count, offset)
+      else if (reducer.op !== NO_OP) reducer.combineArrays(array, this.#array, offset, count)
     } finally {
       this.locks.unguard()
     }
   }
 
-  fetchAndOp(value: Value, offset: number, reducer: Reducer): Value {
-    const { operand, fetch } = this.#element
+  fetchAndOp(value: Value, offset: number, kernel: ElementKernel): Value {
     this.locks.guard()
-    try {
-      const old = fetch(this.#array, offset, value)
-      this.#apply(operand, 1, offset, reducer)
-      return old
-    } finally {
-      this.locks.unguard()
-    }
-  }
-
-  compareAndSwap(expected: Value, replacement: Value, offset: number): Value {
-    this.locks.guard()
-    const old = this.#element.swap(this.#array, offset, expected, replacement)
+    const old = kernel(this.#array, offset, value)
     this.locks.unguard()
     return old
   }
 
-  #apply(array: TypedArray, count: number, offset: number, reducer: Reducer): void {
-    if (reducer.op === REPLACE) this.store(array, count, offset)
-    else if (reducer.op !== NO_OP) reducer.combineArrays(array, this.#array, offset, count)
+  compareAndSwap(expected: Value, replacement: Value, offset: number): Value {
+    this.#swap ??= swapFor(this.kind)
+    this.locks.guard()
+    const old = this.#swap(this.#array, offset, expected, replacement)
+    this.locks.unguard()
+    return old
   }
 
   write(data: Region, access: Access): void {

@@ -1,4 +1,4 @@
-import { isFloat } from '../../../datatype/element.ts'
+import { isFloat, widthOf } from '../../../datatype/element.ts'
 import { declareSetting, jobSettings } from '../../../mca/settings.ts'
 import type { OpComponent, Shortcut } from '../../component.ts'
 import { type ItemType, typeNamed } from '../../item-type.ts'
@@ -23,9 +23,9 @@ function allocates(op: Op, { name }: ItemType): boolean {
 
 /** The copies are repaid by the elements that share a vector, or by arithmetic that is slow one at a time. */
 function breakEvenBytes(op: Op, type: ItemType): number {
-  const width = type.bytes / type.fields.length
   const slow = type.form === 'complex' ? op === PROD : isFloat(type.kind) && (op === MIN || op === MAX)
-  return (allocates(op, type) ? 32 : slow ? 128 : width === 8 ? 512 : 192) * width
+  const width = widthOf(type.kind)
+  return (allocates(op, type) ? 32 : slow ? 128 : width === 8 ? 256 : 192) * width
 }
 
 /** Beyond the cache, memory sets the pace of 64-bit elements, and the base function reads their arrays only once. */
@@ -59,9 +59,9 @@ export const simd: OpComponent = {
         kernel ??= workspace.kernels[name]
         workspace.reduce(kernel, op.id, type.kind, operands)
       },
-      shortcut(input, inout, index, count) {
+      shortcut(left, l, right, r, out, o, length) {
         shortcut ??= openWorkspace()?.shortcut(op, type)
-        return shortcut?.(input, inout, index, count) ?? false
+        return shortcut?.(left, l, right, r, out, o, length) ?? false
       },
     }
   },

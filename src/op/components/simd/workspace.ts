@@ -78,13 +78,13 @@ class Workspace {
     const { shift } = ELEMENTS[kind]
     const source = `(memory, kernel, resultOf) => {
       let result = resultOf(0)
-      return (input, inout, index, count) => {
-        if (count > ${CHUNK_BYTES >> shift}) return false
-        memory.set(input, ${LEFT_SLOT >> shift})
-        memory.set(inout.length === count ? inout : inout.subarray(index, index + count), ${RIGHT_SLOT >> shift})
-        kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, count << ${shift})
-        if (result.length !== count) result = resultOf(count << ${shift})
-        inout.set(result, index)
+      return (left, l, right, r, out, o, length) => {
+        if (length > ${CHUNK_BYTES >> shift}) return false
+        memory.set(left.length === length ? left : left.subarray(l, l + length), ${LEFT_SLOT >> shift})
+        memory.set(right.length === length ? right : right.subarray(r, r + length), ${RIGHT_SLOT >> shift})
+        kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, length << ${shift})
+        if (result.length !== length) result = resultOf(length << ${shift})
+        out.set(result, o)
         return true
       }
     }`
