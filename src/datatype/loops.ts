@@ -58,7 +58,7 @@ function sourceOf(form: number, shift: number, length: number): string {
   return `(a, b, c) => (to, toStride, from, fromStride, count, length) => {
     const target = a, source = b, pairs = c;
     to |= 0, toStride |= 0, from |= 0, fromStride |= 0, count |= 0, length |= 0;
-    ${written && length < 4 ? runBy(4) : ''} ${runBy(1)}
+    ${length === 1 ? runBy(16) : ''} ${written && length < 4 ? runBy(4) : ''} ${runBy(1)}
   }`
 }
 

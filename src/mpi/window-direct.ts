@@ -31,7 +31,7 @@ export function movedDirectly(
   const count = countFor(part, buffer, offset)
   if (count === 0) return false
   window.epochs.access(target, requested)
-  if (writes) part.store(buffer as TypedArray, count, offset)
+  if (writes === true) part.store(buffer as TypedArray, count, offset)
   else part.load(buffer as TypedArray, count, offset)
   return true
 }

@@ -103,13 +103,11 @@ export class Reducer {
       const l = indexIn(left, leftOffset, kind)
       const r = indexIn(right, rightOffset, kind)
       const o = indexIn(out, outOffset, kind)
-      const length = bytes >> this.#shift
-      const plain = (l | r | o) >= 0
-      if (
-        plain &&
-        run(left.array as TypedArray, l, right.array as TypedArray, r, out.array as TypedArray, o, length) !== false
-      )
-        return
+      if ((l | r | o) >= 0) {
+        const length = bytes >> this.#shift
+        const done = run(left.array as TypedArray, l, right.array as TypedArray, r, out.array as TypedArray, o, length)
+        if (done !== false) return
+      }
     }
     this.stack.reduce(new Operands(this, left, leftOffset, right, rightOffset, out, outOffset, bytes))
   }
