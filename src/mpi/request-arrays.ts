@@ -1,4 +1,4 @@
-import type { Engine, Goal, Need } from '../engine/engine.ts'
+import type { Goal, Need, Operation } from '../engine/engine.ts'
 import { callError, current, describeValue } from '../errors.ts'
 import { MpiRequest } from './request.ts'
 
@@ -36,8 +36,9 @@ const resumeAt = new WeakMap<Requests, number>()
 class Search implements Goal {
   /** The first that it found; −1 if none. */
   index = -1
-  /** Known if any request is active. */
-  engine: Engine | undefined = undefined
+  /** If it found none: how many are active, and the last of those. */
+  active = 0
+  last = -1
   readonly #requests: Requests
   readonly #start: number
 
@@ -46,21 +47,18 @@ class Search implements Goal {
     this.#start = start
   }
 
-  /** Patience is spent only on the one request that is left. */
-  poll(patient = false): boolean {
+  poll(): boolean {
     const requests = this.#requests
     const { length } = requests
-    let active = 0
-    let last = -1
+    this.active = 0
     for (let i = 0; i < length && this.index < 0; i++) {
       const index = i + this.#start < length ? i + this.#start : i + this.#start - length
-      const { operation, work } = requestAt(requests, index)
+      const { operation } = requestAt(requests, index)
       if (operation === undefined) continue
-      if (active++ === 0) this.engine = work.engine
-      last = index
+      this.active++
+      this.last = index
       if (operation.poll()) this.index = index
     }
-    if (this.index < 0 && patient && active === 1 && requests[last].operation?.poll(true)) this.index = last
     return this.index >= 0
   }
 
@@ -72,10 +70,15 @@ class Search implements Goal {
 /** The index of a request that is ready, looking from `start` on and round; −1 if there is none. */
 function findReady(requests: Requests, start: number, blocking: boolean): number {
   const search = new Search(requests, start)
-  if (search.poll() || search.engine === undefined) return search.index
-  if (blocking) search.engine.wait(search)
+  if (search.poll() || search.active === 0) return search.index
+  const { operation, work } = requests[search.last]
+  if (blocking && search.active === 1) {
+    work.engine.wait(operation as Operation)
+    return search.last
+  }
+  if (blocking) work.engine.wait(search)
   else {
-    search.engine.progress()
+    work.engine.progress()
     search.poll()
   }
   return search.index
@@ -106,13 +109,13 @@ function completeSome<R extends Requests>(
   enter(call, requests)
   const first = findReady(requests, 0, blocking)
   if (first < 0) return []
-  const ready: number[] = []
+  const ready = [first]
   for (let index = first; index < requests.length; index++) {
     const request = requestAt(requests, index)
     if (request.operation?.poll() !== true) continue
     // A failure is thrown alone, so that no other request's completion is lost with it.
     if (request.operation.error !== undefined) request.finish()
-    ready.push(index)
+    if (index > first) ready.push(index)
   }
   return ready.map((index) => completion(requests, index))
 }
