@@ -1,5 +1,6 @@
 // The layout of the one SharedArrayBuffer that a job's ranks share. Fields are int32 word indices within their
 // record, except those named *_F64, which index float64 words. Pages that nobody touches cost no memory.
+// Sizes are literals, since the bundler inlines only those.
 // biome-ignore-all lint/suspicious/noDuplicateEnumValues: the two sorts of index may coincide
 
 export const MAX_RANKS = 1024
