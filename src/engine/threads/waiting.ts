@@ -20,7 +20,7 @@ const PATIENCE = CROWDED ? 4 : 200
 /** A parked rank looks around after the first of these, in case a bell was missed as it parked, and then seldom. */
 const FIRST_NAP_MS = 1
 const NAP_MS = 1000
-const KEEP_ALIVE_MS = 100
+const KEEP_ALIVE_MS = 150
 
 const MIN_SWEEP = 16
 
