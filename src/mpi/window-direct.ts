@@ -32,7 +32,11 @@ export function movedDirectly(
   if (count === 0) return false
   window.epochs.access(target, requested)
   if (writes === true) part.store(buffer as TypedArray, count, offset)
-  else part.load(buffer as TypedArray, count, offset)
+  else {
+    part.load(buffer as TypedArray, count, offset)
+    // A program may spin on such a request, and a flush lets the engine progress.
+    if (requested === true) window.memory.flush(target, true)
+  }
   return true
 }
 

@@ -31,7 +31,7 @@ export function wake(rank: number): void {
 }
 
 /** x86 keeps loads in order, and stores too. There a plain access does the work of these two, at a tenth of the cost. */
-export const ORDERED: boolean = process.arch === 'x64'
+const ORDERED: boolean = process.arch === 'x64'
 
 /** Loads a word, before any load that follows. */
 export const acquireIn: (array: Int32Array, word: number) => number = ORDERED

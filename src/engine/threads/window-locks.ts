@@ -30,8 +30,6 @@ const READER = 1 << 16
 const WRITERS = READER - 1
 const EVERYONE = -1
 
-/** A program may spin on a window, waiting for a rank that needs this one's core or messages. */
-const CALLS_PER_PROGRESS = 64
 const GUARD_SPINS = CROWDED ? 0 : 200
 
 export function lockWordsFor(ranks: number): number {
@@ -42,7 +40,6 @@ export class Locks {
   readonly #words: Int32Array
   readonly #context: Context
   readonly #target: number
-  #calls = 0
 
   constructor(words: Int32Array, context: Context, target: number) {
     this.#words = words
@@ -60,7 +57,6 @@ export class Locks {
     // A reader can only have kept a writer out, and a writer anyone.
     if (lock === 'shared') this.#pass(Atomics.add(words, RELEASED, READER) + READER, WRITERS, EVERYONE)
     else this.#unlockExclusive()
-    this.tick()
   }
 
   #unlockExclusive(): void {
@@ -75,6 +71,7 @@ export class Locks {
     if (((acquireIn(words, RELEASED) ^ ticket) & rivals) !== 0) this.#await(ticket, rivals)
   }
 
+  /** Wakes whoever this release has let in, if any of those `keptOut` have asked. */
   #pass(released: number, keptOut: number, bits: number): void {
     if (((acquireIn(this.#words, ASKED) ^ released) & keptOut) !== 0) this.#wake(released, bits)
   }
@@ -107,16 +104,5 @@ export class Locks {
 
   unguard(): void {
     releaseIn(this.#words, GUARD, 0)
-    this.tick()
-  }
-
-  /** Counts a call that a program may spin on. */
-  tick(): void {
-    if (++this.#calls === CALLS_PER_PROGRESS) this.#progress()
-  }
-
-  #progress(): void {
-    this.#calls = 0
-    this.#context.engine.progress()
   }
 }

@@ -16,6 +16,7 @@ import type { Reducer } from '../../op/reducer.ts'
 import type { Access, DirectPart, Value } from '../window.ts'
 import type { Desk } from './window-desk.ts'
 import type { Locks } from './window-locks.ts'
+import type { Pace } from './window-pace.ts'
 
 /** Up to this many elements a loop beats `set`, which past this many bytes can be far slower than `copy`. */
 const LOOP_ELEMENTS = 8
@@ -46,6 +47,7 @@ export class ThreadsPart implements DirectPart {
   readonly shortLength: number
   readonly locks: Locks
   readonly #desk: Desk | undefined
+  readonly #pace: Pace
   readonly #array: TypedArray
   readonly #whole = new Region()
   #swap: Swap | undefined = undefined
@@ -58,7 +60,7 @@ export class ThreadsPart implements DirectPart {
   #start = 0
 
   /** Without a `desk`, its owner never helps. */
-  constructor(kind: Kind, address: number, bytes: number, locks: Locks, desk: Desk | undefined) {
+  constructor(kind: Kind, address: number, bytes: number, locks: Locks, desk: Desk | undefined, pace: Pace) {
     this.#array = this.#stretch = arrayAt(kind, address, bytes / (1 << SHIFTS[kind]))
     this.kind = kind
     this.bytes = this.#whole.bind(this.#array).bytes
@@ -66,6 +68,7 @@ export class ThreadsPart implements DirectPart {
     this.shortLength = SHORT_BYTES >> SHIFTS[kind]
     this.locks = locks
     this.#desk = desk
+    this.#pace = pace
   }
 
   store(array: TypedArray, count: number, offset: number): void {
@@ -92,12 +95,14 @@ export class ThreadsPart implements DirectPart {
     } finally {
       this.locks.unguard()
     }
+    if (result !== undefined) this.#pace.tick()
   }
 
   fetchAndOp(value: Value, offset: number, kernel: ElementKernel): Value {
     this.locks.guard()
     const old = kernel(this.#array, offset, value)
     this.locks.unguard()
+    this.#pace.tick()
     return old
   }
 
@@ -106,6 +111,7 @@ export class ThreadsPart implements DirectPart {
     this.locks.guard()
     const old = this.#swap(this.#array, offset, expected, replacement)
     this.locks.unguard()
+    this.#pace.tick()
     return old
   }
 

@@ -23,6 +23,7 @@ import { CROWDED } from './seat.ts'
 import { allocate, allocateShared } from './shared-memory.ts'
 import { Desk, ownDesk } from './window-desk.ts'
 import { Locks, lockWordsFor } from './window-locks.ts'
+import { Pace } from './window-pace.ts'
 import { ThreadsPart } from './window-part.ts'
 
 const FENCE = 0
@@ -49,13 +50,14 @@ export class ThreadsWindow implements Window {
   readonly #channel: Context
   readonly #shared: readonly TypedArray[]
   readonly #lockWords: Int32Array
-  readonly #ownLocks: Locks
+  readonly #pace: Pace
 
   constructor(context: Context, own: Contribution) {
     const channel = context.dup()
     const words = lockWordsFor(context.members.length)
     channel.name = WINDOW_PREFIX + context.name
     this.#channel = channel
+    this.#pace = new Pace(context.engine)
     this.#shared = own.shared ? allocateShared(channel, own) : []
     this.array = own.array ?? this.#shared[context.rank] ?? allocateOwn(own)
     this.#lockWords = new Int32Array(words)
@@ -66,9 +68,8 @@ export class ThreadsWindow implements Window {
       const [kind, bytes, address, lockAddress, deskAddress] = table.subarray(rank * row.length)
       const locks = new Locks(arrayAt(WORD_KIND, lockAddress, words) as Int32Array, channel, rank)
       const desk = CROWDED || rank === context.rank ? undefined : Desk.at(deskAddress)
-      return new ThreadsPart(kind | 0, address, bytes, locks, desk)
+      return new ThreadsPart(kind | 0, address, bytes, locks, desk, this.#pace)
     })
-    this.#ownLocks = this.parts[context.rank].locks
   }
 
   arrayOf(rank: number): TypedArray {
@@ -82,7 +83,7 @@ export class ThreadsWindow implements Window {
 
   get(data: Region, access: Access): Operation {
     this.parts[access.target].read(data, access)
-    if (access.requested) this.#ownLocks.tick()
+    if (access.requested) this.#pace.tick()
     return COMPLETED
   }
 
@@ -95,6 +96,7 @@ export class ThreadsWindow implements Window {
     } finally {
       part.locks.unguard()
     }
+    if (result !== undefined) this.#pace.tick()
     return COMPLETED
   }
 
@@ -117,6 +119,7 @@ export class ThreadsWindow implements Window {
 
   unlock(target: number, lock: Lock): void {
     this.parts[target].locks.unlock(lock)
+    this.#pace.tick()
   }
 
   /** In rank order, so that two such calls never wait for each other. */
@@ -126,17 +129,18 @@ export class ThreadsWindow implements Window {
 
   unlockAll(): void {
     for (const { locks } of this.parts) locks.unlock('shared')
+    this.#pace.tick()
   }
 
   flush(_target: number | undefined, local: boolean): void {
-    if (local) this.#ownLocks.tick()
+    if (local) this.#pace.tick()
     else this.sync()
   }
 
   /** Any atomic store orders the loads and stores around it. */
   sync(): void {
     Atomics.store(this.#lockWords, 0, 0)
-    this.#ownLocks.tick()
+    this.#pace.tick()
   }
 
   post(origins: readonly number[]): void {

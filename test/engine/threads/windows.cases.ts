@@ -7,6 +7,34 @@ export const engines = ['threads']
 const { rank, size } = world
 
 export const cases = {
+  'a rank that spins on a window still takes the messages that others wait to send'() {
+    const [window, seen] = [world.createWindow(new Int32Array(1)), new Int32Array(1)]
+    const polls = [
+      () => window.rget(seen, 0).wait(),
+      () => window.getAccumulate(null, seen, 0, 0, NO_OP),
+      () => seen.fill(window.fetchAndOp(0, 0, 0, NO_OP)),
+      () => seen.fill(window.compareAndSwap(-1, -1, 0, 0)),
+    ]
+    window.lockAll()
+    for (const [i, poll] of polls.entries()) {
+      if (rank === 0) {
+        // The message must come second, or the receive could take it at once.
+        const got = new Int32Array(1)
+        const request = world.irecv(got)
+        world.send(seen, 1)
+        while (seen[0] <= i) poll()
+        request.wait()
+        assert.equal(got[0], i)
+      } else if (rank === 1) {
+        world.recv(seen, 0)
+        world.ssend(Int32Array.of(i), 0)
+        window.accumulate(Int32Array.of(1), 0, 0, SUM)
+      }
+    }
+    window.unlockAll()
+    window.free()
+  },
+
   'the target of an access need not call the library'() {
     const window = world.createWindow(new Int32Array(1))
     if (rank === 0) while (Atomics.load(window.array, 0) < size - 1);
