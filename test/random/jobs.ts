@@ -59,13 +59,13 @@ function lastSteps(logs: string): string {
 export async function runJob(
   program: string,
   seed: number,
-  limits: Partial<Batch>,
+  limits: Partial<Batch> & { ranks?: number },
   mpi?: Installation,
 ): Promise<number> {
   const random = new Random(seed)
   const size = random.pick([2, 2, 3, 4, 1 + random.below(8), 1 + random.below(17)])
   // Libraries spin while they wait, so more ranks crawl on a small machine.
-  const ranks = mpi ? Math.min(size, 4) : size
+  const ranks = limits.ranks ?? (mpi ? Math.min(size, 4) : size)
   const varied = Object.entries(SETTINGS).filter(() => random.oneIn(2))
   const mca = Object.fromEntries(varied.map(([name, values]) => [name, random.pick(values)]))
   for (const [name, count] of random.oneIn(4) && !`${mca.coll}`.includes('tuned') ? Object.entries(ALGORITHMS) : []) {

@@ -41,9 +41,11 @@ const STEPS = [
   nested,
 ]
 
+let chosen = STEPS
+
 async function play(scene: Scene, steps: number): Promise<void> {
   for (let step = 0; step < steps; step++) {
-    await scene.shared.pick(STEPS)(scene)
+    await scene.shared.pick(chosen)(scene)
     if (scene.own.oneIn(3)) await scene.settle()
   }
   await scene.settle()
@@ -58,6 +60,8 @@ export interface Batch {
   logs: string
   /** How to attach its sender and tag to every message, if at all. */
   method?: PiggybackMethod
+  /** The names of the steps to draw from; all by default. */
+  steps?: string[]
 }
 
 function attachSenders(method: PiggybackMethod): void {
@@ -70,7 +74,8 @@ function attachSenders(method: PiggybackMethod): void {
 }
 
 /** Gives how many programs ran. */
-export default async function runBatch({ firstSeed, programs, seconds, logs, method }: Batch): Promise<number> {
+export default async function runBatch({ firstSeed, programs, seconds, logs, method, steps }: Batch): Promise<number> {
+  chosen = STEPS.filter(({ name }) => steps?.includes(name) ?? true)
   if (method) attachSenders(method)
   const end = Date.now() + seconds * 1000
   let seed = firstSeed

@@ -6,10 +6,14 @@ import { bundleProgram, runJob } from './jobs.ts'
 const SECONDS_FOR_A_JOB = 6
 
 const text = { type: 'string' } as const
-const { values } = parseArgs({ options: { seconds: text, seed: text, program: text } })
+const { values } = parseArgs({ options: { seconds: text, seed: text, program: text, ranks: text, steps: text } })
 const program = bundleProgram()
 const engines = [...(isSelected('threads') ? [undefined] : []), ...installations]
-const limits = values.program ? { firstSeed: Number(values.program), programs: 1 } : { seconds: SECONDS_FOR_A_JOB }
+const limits = {
+  ...(values.program ? { firstSeed: Number(values.program), programs: 1 } : { seconds: SECONDS_FOR_A_JOB }),
+  ...(values.ranks && { ranks: Number(values.ranks) }),
+  ...(values.steps && { steps: values.steps.split(',') }),
+}
 const start = Date.now()
 const elapsed = () => Math.round((Date.now() - start) / 1000)
 let seed = Number(values.seed ?? start % 1e6)

@@ -1,4 +1,4 @@
-import { accessSync, constants, readFileSync, readlinkSync, realpathSync } from 'node:fs'
+import { accessSync, constants, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { basename, delimiter, dirname, join, resolve } from 'node:path'
 import { isMainThread } from 'node:worker_threads'
 import { InputError } from '../../mca/input.ts'
@@ -111,7 +111,7 @@ function findProgram(name: string): string | undefined {
 function canRun(path: string): boolean {
   try {
     accessSync(path, constants.X_OK)
-    return true
+    return statSync(path).isFile()
   } catch {
     return false
   }
