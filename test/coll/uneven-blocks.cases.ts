@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { blocks, FLOAT64, IN_PLACE, SUM, view, waitAll, world } from 'tsmpi'
+import { blocks, FLOAT64, IN_PLACE, PROC_NULL, SUM, view, waitAll, world } from 'tsmpi'
 
 export const ranks = [4]
 
@@ -86,6 +86,18 @@ export const cases = {
       const expected = peers.flatMap((peer) => [10 * peer + 1, 0, 10 * peer + 2, 0, -1, 0])
       if (name !== 'igatherv' || rank === 0) assert.deepEqual([...data], expected)
     }
+  },
+
+  'a block from beyond the edge of a grid may be written while the call is in flight'() {
+    const line = world.createCart([world.size])
+    const { source, dest } = line.shift(0, 1)
+    const data = new Float64Array(4)
+    const request = line.ineighborAllgather(Float64Array.of(line.rank), view(data, FLOAT64.resized(0, 16), 2))
+    if (source === PROC_NULL) data[0] = PROC_NULL
+    if (dest === PROC_NULL) data[2] = PROC_NULL
+    request.wait()
+    assert.deepEqual([...data], [source, 0, dest, 0])
+    line.free()
   },
 
   'reduceScatter in place moves a block that holds a NaN over its own start'() {

@@ -23,6 +23,11 @@ test('without an mpirun, the native engine says what to install', async () => {
   expect([status, stderr]).toEqual([2, expect.stringContaining('apt install')])
 })
 
+test('a folder is not taken for the launcher', async () => {
+  const mca = { native_launcher: import.meta.dirname }
+  await expect(launch(hello, { engine: 'native', mca })).rejects.toThrow('not a program')
+})
+
 test.concurrent('a job ends with its mpirun, though a daemon still holds the pipes', async ({ onTestFinished }) => {
   const pidFile = file('daemon', '')
   const launcher = file('leaky-mpirun', `#!/bin/sh\nsleep 600 &\necho $! > ${pidFile}\nexit 3\n`)

@@ -30,6 +30,32 @@ function failsInPlace({ collective, root, blocking }: LibraryCall): boolean {
   return !blocking && (collective === 'alltoallv' || collective === 'alltoallw')
 }
 
+/**
+ * The stretches of the receive buffer that a call writes. Only they are unpacked, since the rest may change while the
+ * call is in flight.
+ */
+function writtenBy(call: LibraryCall, { rank, members, peers, topology }: NativeContext): Stretch[] {
+  const { collective, root, recvBytes, recvBlocks } = call
+  if (collective === 'bcast' ? root === (peers === members ? rank : ROOT) : collective === 'exscan' && rank === 0)
+    return []
+  const sources = collective.startsWith('neighbor') ? topology?.sources : undefined
+  const sizes = recvBlocks?.sizes ?? sources?.map(() => recvBytes / sources.length) ?? [recvBytes]
+  const stretches: Stretch[] = []
+  for (const [i, size] of sizes.entries()) {
+    if (size === 0 || sources?.[i] === PROC_NULL) continue
+    const start = recvBlocks?.offsets[i] ?? i * size
+    const last = stretches.at(-1)
+    if (last?.end === start) last.end += size
+    else stretches.push({ start, end: start + size })
+  }
+  return stretches
+}
+
+interface Stretch {
+  readonly start: number
+  end: number
+}
+
 /** One call in the library's terms, from `open` to `close`. */
 export class Arguments {
   readonly send: Wire
@@ -47,9 +73,9 @@ export class Arguments {
   /** What stands for a side without data. Libraries refuse a null pointer, or the same one twice, even there. */
   readonly noInput: Pointer = NO_INPUT
   readonly noOutput: Pointer = NO_OUTPUT
-  /** Whether the receive buffer's contents are input, or partly left as they are; and whether it is written. */
+  /** Whether the receive buffer's contents are input. */
   readonly #readsRecv: boolean
-  readonly #writesRecv: boolean
+  readonly #written: readonly Stretch[]
   /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
   readonly #segmented: boolean
   /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
@@ -82,8 +108,8 @@ export class Arguments {
     this.#recvBlockBytes = uneven ? call.recvBytes / context.peers.length : this.#sendBlockBytes
     if (inPlace && collective.startsWith('scatter')) this.noOutput = IN_PLACE
     else if (inPlace && !copies) this.noInput = IN_PLACE
-    this.#writesRecv = collective !== 'bcast' || root !== (twoGroups ? ROOT : context.rank)
-    this.#readsRecv = inPlace || !this.#writesRecv || /^exscan|^neighbor/.test(collective)
+    this.#written = writtenBy(call, context)
+    this.#readsRecv = inPlace || this.#written.length === 0
     if (reducer !== undefined) {
       const bytes = call.bytes / (collective === 'reduceScatterBlock' ? context.members.length : 1)
       const whole = call.sendBlocks === undefined && bytes / reducer.itemBytes > MAX_COUNT
@@ -159,7 +185,7 @@ export class Arguments {
   /** After each time that the library has made the call. */
   end(code: number, recv: Region): void {
     this.check(code)
-    if (this.#writesRecv) this.recvs.drain(this.recv, recv)
+    for (const { start, end } of this.#written) this.recv.drain(recv, end - start, start)
   }
 
   close(): this {

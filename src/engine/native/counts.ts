@@ -3,7 +3,7 @@ import type { Layout } from '../../datatype/layout.ts'
 import { addressOf } from '../../datatype/libc.ts'
 import type { Region } from '../../datatype/region.ts'
 import { callError } from '../../errors.ts'
-import { greatestCommonDivisor, sum } from '../../numbers.ts'
+import { greatestCommonDivisor } from '../../numbers.ts'
 import type { Partition } from '../library.ts'
 import { blockTypesOf, contiguousType, ELEMENT_TYPES, MAX_COUNT } from './datatypes.ts'
 import { type Handle, handleArray, MPI, OUT } from './libmpi.ts'
@@ -25,7 +25,6 @@ export class Counts {
   /** The largest number of bytes that divides every size and offset. */
   readonly #divisor: number
   readonly #largest: number
-  readonly #total: number
   #lastTypes: readonly Handle[] = []
 
   /** With `packs`, a `w` side is always bytes: in place, MPICH 4.0 mishandles datatypes that hold addresses. */
@@ -35,7 +34,6 @@ export class Counts {
     this.#collective = collective
     const numbers = blocks === undefined ? [] : [...blocks.sizes, ...blocks.offsets]
     this.#divisor = numbers.reduce(greatestCommonDivisor, 0)
-    this.#total = sum(blocks?.sizes ?? [])
     this.#largest = numbers.reduce((a, b) => Math.max(a, b), 0)
   }
 
@@ -58,13 +56,6 @@ export class Counts {
     const unit = this.#largest / elementBytes > MAX_COUNT ? this.#divisor : elementBytes
     this.countIn(unit)
     wire.type = unit === elementBytes ? element : wire.own(contiguousType(unit / elementBytes, element, elementBytes))
-  }
-
-  /** As `Wire.drain`. What lies between the blocks may have changed since the call began, so it is left alone. */
-  drain(wire: Wire, data: Region): void {
-    const { blocks } = this
-    if (blocks === undefined || this.#total === data.bytes) wire.drain(data, data.bytes)
-    else for (const [i, size] of blocks.sizes.entries()) if (size > 0) wire.drain(data, size, blocks.offsets[i])
   }
 
   countIn(unit: number): void {
