@@ -57,7 +57,8 @@ export interface Operation extends Goal, Receipt {
 
 /** A message that a matched probe has taken out of matching. */
 export interface Claimed extends Receipt {
-  irecv(data: Region): Operation
+  /** `blocking` says that the caller waits for it at once. */
+  irecv(data: Region, blocking?: boolean): Operation
 }
 
 /** A value's message while it is being received. */

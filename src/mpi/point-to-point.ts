@@ -6,8 +6,9 @@ import { COMPLETED } from '../engine/operation.ts'
 import { callError, current } from '../errors.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { checkApart, checkDestination, checkSource } from './checks.ts'
+import { MatchedMessage } from './matched-message.ts'
 import { MpiRequest } from './request.ts'
-import { MatchedMessage, type Status, statusOf, Transfer, transferFor } from './transfers.ts'
+import { type Status, statusOf, Transfer, transferFor } from './transfers.ts'
 
 /** Every blocking call rebinds these two. */
 const outgoing = new Region()
@@ -220,5 +221,5 @@ function probe(context: Context, source: number, tag: number, blocking: boolean)
 
 function claim(context: Context, source: number, tag: number, blocking: boolean): MatchedMessage | undefined {
   const found = source === PROC_NULL ? { ...COMPLETED, irecv: () => COMPLETED } : context.claim(source, tag, blocking)
-  return found && new MatchedMessage(context.engine, found)
+  return found && new MatchedMessage(context, found)
 }

@@ -1,12 +1,12 @@
 // The work of point-to-point requests, and what they give.
 import { Region } from '../datatype/region.ts'
-import { type Claimed, type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
+import { type Context, type Engine, type Operation, PROC_NULL, type Receipt } from '../engine/engine.ts'
 import { COMPLETED } from '../engine/operation.ts'
-import { callError, current } from '../errors.ts'
+import { current } from '../errors.ts'
 import { unboxed } from '../numbers.ts'
 import { type MpiBuffer, unlessUnused } from './buffers.ts'
 import { RecentWork } from './recent.ts'
-import { MpiRequest, type Repeatable, type Work } from './request.ts'
+import { MpiRequest, type Repeatable } from './request.ts'
 
 /** What a receive got. */
 export interface Status {
@@ -77,47 +77,4 @@ export function transferFor<T>(
 ): Transfer<T> {
   const known = recent.find(buffer, context, peer, tag) as Transfer<T> | undefined
   return known ?? recent.offer(new Transfer<T>(context, mode, buffer, peer, tag), buffer, context, peer, tag)
-}
-
-/** A message that `mprobe` has set aside: only these two calls can receive it, and only once. */
-export class MatchedMessage implements Receipt {
-  readonly source: number
-  readonly tag: number
-  readonly bytes: number
-  readonly #engine: Engine
-  #claimed: Claimed | undefined
-
-  /** @internal */
-  constructor(engine: Engine, claimed: Claimed) {
-    this.source = claimed.source
-    this.tag = claimed.tag
-    this.bytes = claimed.bytes
-    this.#engine = engine
-    this.#claimed = claimed
-  }
-
-  /** Receives it, blocking. */
-  recv(buffer: MpiBuffer): Status {
-    current.call = 'recv'
-    return this.#receive(new Region().bindWritable(buffer)).finish()
-  }
-
-  /** Starts receiving it. */
-  irecv(buffer: MpiBuffer): MpiRequest<Status> {
-    current.call = 'irecv'
-    return this.#receive(new Region().bindWritable(buffer).checkHoldable())
-  }
-
-  #receive(data: Region): MpiRequest<Status> {
-    const claimed = this.#claimed
-    if (claimed === undefined)
-      throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
-    this.#claimed = undefined
-    const work: Work<Status> = { call: current.call, engine: this.#engine, regions: [data], result: statusOfWork }
-    return new MpiRequest(work, claimed.irecv(data))
-  }
-}
-
-function statusOfWork(this: Work<Status>, operation: Operation): Status {
-  return statusOf(operation, this.regions[0])
 }

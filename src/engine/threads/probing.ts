@@ -2,7 +2,7 @@ import type { Region } from '../../datatype/region.ts'
 import type { Claimed, Operation, Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
 import type { Message } from './message.ts'
-import { drainAll, Receive } from './receiving.ts'
+import { blockingReceive, drainAll, Receive } from './receiving.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
 
@@ -55,7 +55,7 @@ class Claim implements Claimed {
     this.#message = message
   }
 
-  irecv(data: Region): Operation {
-    return new Receive().prepare(this.#context, data, undefined).accept(this.#message)
+  irecv(data: Region, blocking = false): Operation {
+    return (blocking ? blockingReceive : new Receive()).prepare(this.#context, data, undefined).accept(this.#message)
   }
 }

@@ -66,11 +66,15 @@ export abstract class Carrier {
     return operation
   }
 
-  #arriveWhenSeen(slot: Slot, operation: Operation, data: Region | undefined): Carried {
+  #arriveWhenSeen(slot: Slot, operation: Operation, data: Region | undefined, blocking = false): Carried {
     const { call } = current
     const carried = new Carried(operation)
     carried.seen = () =>
       this.arrive(slot, { comm: this.comm, call, peer: carried.source, tag: carried.tag }, data, carried.bytes)
+    if (blocking) {
+      this.engine.wait(carried)
+      carried.deliver()
+    }
     return carried
   }
 
@@ -109,12 +113,7 @@ export abstract class Carrier {
 
   irecvValue(reader: Reader, source: number, tag: number, blocking: boolean): Operation {
     const slot = Slot.take()
-    const carried = this.#arriveWhenSeen(slot, this.postValue(slot, reader, source, tag, blocking), undefined)
-    if (blocking) {
-      this.engine.wait(carried)
-      carried.deliver()
-    }
-    return carried
+    return this.#arriveWhenSeen(slot, this.postValue(slot, reader, source, tag, blocking), undefined, blocking)
   }
 
   probe(source: number, tag: number, blocking: boolean): Receipt | undefined {
@@ -127,7 +126,7 @@ export abstract class Carrier {
     if (found === undefined) return undefined
     const slot = Slot.take()
     const receive = this.accept(slot, found)
-    const irecv = (data: Region): Operation => this.#arriveWhenSeen(slot, receive(data), data)
+    const irecv = (data: Region, now?: boolean): Operation => this.#arriveWhenSeen(slot, receive(data), data, now)
     return { source: found.source, tag: found.tag, bytes: this.sizeOf(found), irecv }
   }
 }

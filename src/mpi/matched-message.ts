@@ -1,0 +1,49 @@
+import { Region } from '../datatype/region.ts'
+import type { Claimed, Context, Operation, Receipt } from '../engine/engine.ts'
+import { callError, current } from '../errors.ts'
+import { complete } from '../values/transport.ts'
+import type { MpiBuffer } from './buffers.ts'
+import { MpiRequest } from './request.ts'
+import { type Status, statusOf } from './transfers.ts'
+
+/** A message that `mprobe` has set aside: only these two calls can receive it, and only once. */
+export class MatchedMessage implements Receipt {
+  readonly source: number
+  readonly tag: number
+  readonly bytes: number
+  readonly #context: Context
+  #claimed: Claimed | undefined
+
+  /** @internal */
+  constructor(context: Context, claimed: Claimed) {
+    this.source = claimed.source
+    this.tag = claimed.tag
+    this.bytes = claimed.bytes
+    this.#context = context
+    this.#claimed = claimed
+  }
+
+  /** Receives it, blocking. */
+  recv(buffer: MpiBuffer): Status {
+    current.call = 'recv'
+    const data = new Region().bindWritable(buffer)
+    return statusOf(complete(this.#context, this.#receive(data, true)), data)
+  }
+
+  /** Starts receiving it. */
+  irecv(buffer: MpiBuffer): MpiRequest<Status> {
+    current.call = 'irecv'
+    const data = new Region().bindWritable(buffer).checkHoldable()
+    const result = (operation: Operation): Status => statusOf(operation, data)
+    const work = { call: current.call, engine: this.#context.engine, regions: [data], result }
+    return new MpiRequest(work, this.#receive(data, false))
+  }
+
+  #receive(data: Region, blocking: boolean): Operation {
+    const claimed = this.#claimed
+    if (claimed === undefined)
+      throw callError('ERR_REQUEST', 'found this message already received. Call mprobe for the next.')
+    this.#claimed = undefined
+    return claimed.irecv(data, blocking)
+  }
+}
