@@ -25,17 +25,17 @@ export class GeneralPath {
   }
 
   put(buffer: unknown, target: number, offset: number, layout?: TargetLayout): void {
-    this.move('write', false, this.#lend(origin.bind(buffer)), target, offset, layout)
+    this.move('write', false, origin.bind(buffer), target, offset, layout)
     origin.release()
   }
 
   get(buffer: unknown, target: number, offset: number, layout?: TargetLayout): void {
-    this.move('read', false, this.#lend(origin.bindWritable(buffer)), target, offset, layout)
+    this.move('read', false, origin.bindWritable(buffer), target, offset, layout)
     origin.release()
   }
 
   accumulate(buffer: unknown, target: number, offset: number, op: Op, layout?: TargetLayout): void {
-    this.combine(false, this.#lend(origin.bind(buffer)), undefined, target, offset, op, layout)
+    this.combine(false, origin.bind(buffer), undefined, target, offset, op, layout)
     origin.release()
   }
 
@@ -84,10 +84,6 @@ export class GeneralPath {
     return old.read()
   }
 
-  #lend(data: Region): Region {
-    return this.#holdsBuffers ? data.checkHoldable() : data
-  }
-
   #access(
     requested: boolean,
     data: Region,
@@ -97,6 +93,7 @@ export class GeneralPath {
     layout?: TargetLayout,
   ): Access {
     const { memory, epochs } = this.#window
+    if (this.#holdsBuffers && !requested) data.checkHoldable()
     access.target = target
     access.requested = requested
     access.bind(data, effect, memory.parts[target], offset, layout)

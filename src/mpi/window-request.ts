@@ -22,15 +22,19 @@ export class Held implements Work<void> {
     readonly engine: Engine,
     read: unknown,
     written: unknown,
+    requested: boolean,
   ) {
     this.fetched = written === NEITHER ? undefined : new Region().bindWritable(written)
     this.data = read === NEITHER ? (this.fetched as Region) : new Region().bind(read)
     this.regions = this.fetched === undefined || read === NEITHER ? [this.data] : checkAlike(this.data, this.fetched)
-    for (const region of this.regions) region.checkHoldable()
+    this.fetched?.checkHoldable()
+    if (requested) this.data.checkHoldable()
   }
 
-  static of(engine: Engine, read: unknown, written: unknown): Held {
-    return recent.find(read, written, 0, 0) ?? recent.offer(new Held(engine, read, written), read, written, 0, 0)
+  static of(engine: Engine, read: unknown, written: unknown, requested: boolean): Held {
+    return (
+      recent.find(read, written, 0, 0) ?? recent.offer(new Held(engine, read, written, requested), read, written, 0, 0)
+    )
   }
 
   /** A request for an access that has begun. */

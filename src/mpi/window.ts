@@ -71,14 +71,8 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     op: Op,
     layout?: TargetLayout,
   ): void {
-    this.#combine(
-      false,
-      this.#hold('getAccumulate', op === NO_OP ? NEITHER : buffer, result),
-      target,
-      offset,
-      op,
-      layout,
-    )
+    const held = this.#hold('getAccumulate', op === NO_OP ? NEITHER : buffer, result, false)
+    this.#combine(false, held, target, offset, op, layout)
   }
 
   /** A `put` under a lock, whose request completes once `buffer` may be used again. */
@@ -141,9 +135,9 @@ export class MpiWindow<A extends TypedArray = TypedArray> extends SynchronizedWi
     )
   }
 
-  #hold(call: string, read: unknown, written: unknown): Held {
+  #hold(call: string, read: unknown, written: unknown, requested = true): Held {
     this.enter(call)
-    return Held.of(this.context.engine, read, written)
+    return Held.of(this.context.engine, read, written, requested)
   }
 
   #combine(requested: boolean, held: Held, target: number, offset: number, op: Op, layout?: TargetLayout): Operation {

@@ -59,12 +59,12 @@ function warnOfVariables(files: readonly string[], exported: readonly string[]):
 }
 
 /** An ES module that requires the file, so that both ways of asking for it share one instance. */
-async function wrapCommonJs(file: string): Promise<string> {
+async function wrapCommonJs(file: string, main: boolean): Promise<string> {
   const whole = { bundle: true, packages: 'external', format: 'esm', metafile: true } as const
   // What cannot be bundled may still run, and `require` reports what cannot.
   const built = await build({ ...FOR_THIS_NODE, ...whole, entryPoints: [file] }).catch(() => undefined)
   const names = Object.values(built?.metafile.outputs ?? {}).flatMap(({ exports }) => exports)
-  warnOfVariables(Object.keys(built?.metafile.inputs ?? {}), names)
+  if (!main) warnOfVariables(Object.keys(built?.metafile.inputs ?? {}), names)
   const named = names.filter((name) => name !== 'default').map((name) => JSON.stringify(name))
   return `import { createRequire } from 'node:module'
     const all = createRequire(import.meta.url)(${JSON.stringify(file)})
@@ -85,7 +85,7 @@ async function answer(question: Question): Promise<string> {
     const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file), main }
     return compile(file, { format: 'cjs', define: { 'import.meta': JSON.stringify(meta) } })
   }
-  if (!isModule(file) && !(await mustBeModule(file, main))) return wrapCommonJs(file)
+  if (!isModule(file) && !(await mustBeModule(file, main))) return wrapCommonJs(file, main)
   return compile(file, { format: 'esm', define: { 'import.meta.main': String(main) } })
 }
 

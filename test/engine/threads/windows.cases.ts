@@ -77,6 +77,17 @@ export const cases = {
     window.free()
   },
 
+  'an access that is done with its input on return takes a resizable one'() {
+    const window = world.allocateWindow(Int32Array, 1)
+    const [input, old] = [new Int32Array(new ArrayBuffer(4, { maxByteLength: 8 })).fill(5), new Int32Array(1)]
+    window.lock(rank)
+    window.accumulate(input, rank, 0, SUM)
+    window.getAccumulate(input, old, rank, 0, SUM)
+    window.unlock(rank)
+    assert.deepEqual([old[0], window.array[0]], [5, 10])
+    window.free()
+  },
+
   'shared locks are held together'() {
     const window = world.createWindow(new Int32Array(1))
     window.lock(0, { shared: true })
