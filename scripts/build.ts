@@ -71,6 +71,7 @@ async function bundle(input: Record<string, string>, output: OutputOptions): Pro
   const built = await build({
     input,
     platform: 'node',
+    checks: { bundlerTimings: false },
     preserveEntrySignatures: 'allow-extension',
     makeAbsoluteExternalsRelative: false,
     plugins: [onFirstCall, { name: 'suit-v8', transform: plainMembers, renderChunk: suitV8 }],

@@ -98,7 +98,7 @@ export class ThreadsLane implements Lane, Receipt {
       (sentTag === tag || tag === ANY_TAG) &&
       words[header + Header.CONTEXT] === id &&
       origin >> 16 === attached &&
-      words[header + Header.SIGNATURE] === signature &&
+      (words[header + Header.SIGNATURE] === signature || bytes === 0) &&
       words[header + Header.FINGERPRINT] === fingerprint &&
       words[header + Header.TOTAL] === total &&
       count << shift === bytes
