@@ -4,26 +4,28 @@
 
 static double *mine, *result;
 static long count;
-static int fresh;
+static int fresh, changing;
 
 static void prepare(void) {
   int offset = !strcmp(variant, "offset");
   fresh = !strcmp(variant, "fresh");
+  changing = !strcmp(variant, "changing");
   count = size / 8;
   mine = (double *)allocate(size * ranks + 8) + offset;
   result = (double *)allocate(size * ranks + 8) + offset;
 }
 
-static inline void renew(long mine_count, long result_count) {
+static inline void renew(long iteration, int mine_blocks, int result_blocks) {
+  if (changing) count = size / 8 - iteration % 251;
   if (!fresh) return;
   while (owned_count) free(owned[--owned_count]);
-  mine = allocate(mine_count * 8);
-  result = allocate(result_count * 8);
+  mine = allocate(mine_blocks * size);
+  result = allocate(result_blocks * size);
 }
 
 static void pingpong(long iteration) {
   int partner = rank ^ 1;
-  renew(count, count);
+  renew(iteration, 1, 1);
   if (rank & 1) {
     MPI_Recv(result, count, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     consume(result, count);
@@ -37,28 +39,28 @@ static void pingpong(long iteration) {
 }
 
 static void bcast(long iteration) {
-  renew(0, count);
+  renew(iteration, 0, 1);
   if (rank == 0) rewrite(result, count, iteration);
   MPI_Bcast(result, count, MPI_DOUBLE, 0, MPI_COMM_WORLD);
   if (rank != 0) consume(result, count);
 }
 
 static void allreduce(long iteration) {
-  renew(count, count);
+  renew(iteration, 1, 1);
   rewrite(mine, count, iteration + rank);
   MPI_Allreduce(mine, result, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   consume(result, count);
 }
 
 static void allgather(long iteration) {
-  renew(count, count * ranks);
+  renew(iteration, 1, ranks);
   rewrite(mine, count, iteration + rank);
   MPI_Allgather(mine, count, MPI_DOUBLE, result, count, MPI_DOUBLE, MPI_COMM_WORLD);
   consume(result, count * ranks);
 }
 
 static void alltoall(long iteration) {
-  renew(count * ranks, count * ranks);
+  renew(iteration, ranks, ranks);
   for (int to = 0; to < ranks; to++) rewrite(mine + to * count, count, iteration + rank);
   MPI_Alltoall(mine, count, MPI_DOUBLE, result, count, MPI_DOUBLE, MPI_COMM_WORLD);
   consume(result, count * ranks);

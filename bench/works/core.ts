@@ -1,14 +1,20 @@
 // The five typed calls that the headline targets are set on. bench/peers/core.c has the same loops.
-// A size is the bytes that one rank sends to one other. Variants: "fresh" arrays for each call, or an odd "offset".
+// A size is the bytes that one rank sends to one other. Variants: "fresh" arrays for each call, an odd "offset", or a
+// size that is "changing" from call to call.
 import { SUM, world } from 'tsmpi'
 import { cPeer, cPeers } from '../harness/contestants.ts'
 import { type Cell, KiB, type Work } from '../harness/suite.ts'
 import { consume, expectLines, rewrite } from './touch.ts'
 
+/** More than the calls that a communicator remembers. */
+const CHANGING_SIZES = 251
+
 /** Gives the array for each call. */
-function supply(count: number, variant: string): () => Float64Array {
+function supply(bytes: number, variant: string, blocks = 1): (iteration: number) => Float64Array {
+  const count = (bytes / 8) * blocks
   if (variant === 'fresh') return () => new Float64Array(count)
   const array = variant === 'offset' ? new Float64Array(count + 1).subarray(1) : new Float64Array(count)
+  if (variant === 'changing') return (iteration) => array.subarray(0, count - blocks * (iteration % CHANGING_SIZES))
   return () => array
 }
 
@@ -20,20 +26,20 @@ function expectFromEach(result: Float64Array, iteration: number): void {
 const pingpong: Work = (bytes, variant) => {
   const { rank } = world
   const partner = rank ^ 1
-  const [nextMine, nextResult] = [supply(bytes / 8, variant), supply(bytes / 8, variant)]
+  const [nextMine, nextResult] = [supply(bytes, variant), supply(bytes, variant)]
   let result: Float64Array
-  const receive = (): void => {
-    result = nextResult()
+  const receive = (iteration: number): void => {
+    result = nextResult(iteration)
     world.recv(result, partner, 0)
     consume(result)
   }
   return {
     step(iteration) {
-      if (rank & 1) receive()
-      const mine = nextMine()
+      if (rank & 1) receive(iteration)
+      const mine = nextMine(iteration)
       rewrite(mine, iteration + rank)
       world.send(mine, partner, 0)
-      if (!(rank & 1)) receive()
+      if (!(rank & 1)) receive(iteration)
     },
     verify: (iteration) => expectLines(result, iteration + partner),
   }
@@ -41,11 +47,11 @@ const pingpong: Work = (bytes, variant) => {
 
 const bcast: Work = (bytes, variant) => {
   const { rank } = world
-  const nextResult = supply(bytes / 8, variant)
+  const nextResult = supply(bytes, variant)
   let result: Float64Array
   return {
     step(iteration) {
-      result = nextResult()
+      result = nextResult(iteration)
       if (rank === 0) rewrite(result, iteration)
       world.bcast(result, 0)
       if (rank !== 0) consume(result)
@@ -56,12 +62,12 @@ const bcast: Work = (bytes, variant) => {
 
 const allreduce: Work = (bytes, variant) => {
   const { rank, size } = world
-  const [nextMine, nextResult] = [supply(bytes / 8, variant), supply(bytes / 8, variant)]
+  const [nextMine, nextResult] = [supply(bytes, variant), supply(bytes, variant)]
   let result: Float64Array
   return {
     step(iteration) {
-      const mine = nextMine()
-      result = nextResult()
+      const mine = nextMine(iteration)
+      result = nextResult(iteration)
       rewrite(mine, iteration + rank)
       world.allreduce(mine, result, SUM)
       consume(result)
@@ -72,12 +78,12 @@ const allreduce: Work = (bytes, variant) => {
 
 const allgather: Work = (bytes, variant) => {
   const { rank, size } = world
-  const [nextMine, nextResult] = [supply(bytes / 8, variant), supply((bytes / 8) * size, variant)]
+  const [nextMine, nextResult] = [supply(bytes, variant), supply(bytes, variant, size)]
   let result: Float64Array
   return {
     step(iteration) {
-      const mine = nextMine()
-      result = nextResult()
+      const mine = nextMine(iteration)
+      result = nextResult(iteration)
       rewrite(mine, iteration + rank)
       world.allgather(mine, result)
       consume(result)
@@ -88,13 +94,13 @@ const allgather: Work = (bytes, variant) => {
 
 const alltoall: Work = (bytes, variant) => {
   const { rank, size } = world
-  const count = bytes / 8
-  const [nextMine, nextResult] = [supply(count * size, variant), supply(count * size, variant)]
+  const [nextMine, nextResult] = [supply(bytes, variant, size), supply(bytes, variant, size)]
   let result: Float64Array
   return {
     step(iteration) {
-      const mine = nextMine()
-      result = nextResult()
+      const mine = nextMine(iteration)
+      result = nextResult(iteration)
+      const count = mine.length / size
       for (let to = 0; to < size; to++) rewrite(mine, iteration + rank, to * count, (to + 1) * count)
       world.alltoall(mine, result)
       consume(result)

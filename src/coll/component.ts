@@ -4,7 +4,7 @@ import { type Component, Framework } from '../mca/framework.ts'
 import type { Settings } from '../mca/settings.ts'
 import type { Call, Collective } from './call.ts'
 import type { Schedule } from './schedule.ts'
-import { type Algorithm, buildSchedule, DEFAULT_PARAMETERS, type Parameters } from './shape.ts'
+import { type Algorithm, buildSchedule, type Parameters } from './shape.ts'
 
 /** What a component knows of a communicator. `tsmpi explain` describes one that does not exist. */
 export interface Team {
@@ -47,7 +47,8 @@ export type Choice = Partial<Parameters> & {
 
 /** One rank's schedule for a choice that has a `build`. */
 export function scheduleOf(choice: Choice, call: Call, rank: number, size: number): Schedule {
-  return buildSchedule(choice.build as Algorithm, call, rank, size, { ...DEFAULT_PARAMETERS, ...choice })
+  const { build, fanout = 0, segmentSize = 0, maxRequests = 0 } = choice
+  return buildSchedule(build as Algorithm, call, rank, size, { fanout, segmentSize, maxRequests })
 }
 
 /**

@@ -12,9 +12,6 @@ import { COPY, type Instruction, Program, RECEIVE, RECEIVE_NOW, REDUCE, SEND, WA
 import type { Schedule } from './schedule.ts'
 import { areaOf, takeShortcut, workLocally } from './shortcut.ts'
 
-/** A blocking call keeps up to this much scratch for the next time; more is borrowed. */
-const OWN_SCRATCH_BYTES = 16 * 1024
-
 /** An array, so that empty messages can take the lane. */
 const NO_SCRATCH = new Region().bind(new Uint8Array(0))
 const NONE_PENDING: Operation[] = []
@@ -139,14 +136,10 @@ class Execution extends Completed {
 
 export class ScheduleRunner implements Runner {
   readonly #program: Program
-  readonly #ownScratch: Scratch | undefined
 
   /** See `Program` for `flat`. */
   constructor(context: Context, call: Call, schedule: Schedule, flat = false) {
-    const { scratchBytes } = schedule
     this.#program = new Program(context.internal(), call, schedule, flat)
-    const keepsScratch = call.blocking && scratchBytes > 0 && scratchBytes <= OWN_SCRATCH_BYTES
-    this.#ownScratch = keepsScratch ? new Scratch(scratchBytes) : undefined
   }
 
   run(send: Region, recv: Region, tag: number): void {
@@ -169,9 +162,8 @@ export class ScheduleRunner implements Runner {
   /** Gives nothing if every step could be taken at once. */
   #begin(send: Region, recv: Region, tag: number, blocking: boolean): Execution | undefined {
     const program = this.#program
-    const own = this.#ownScratch
-    const borrowed = own === undefined && program.scratchBytes > 0 ? Scratch.borrow(program.scratchBytes) : undefined
-    const scratch = (own ?? borrowed)?.as(recv.bytes > 0 ? recv.kind : send.kind) ?? NO_SCRATCH
+    const borrowed = program.scratchBytes > 0 ? Scratch.borrow(program.scratchBytes) : undefined
+    const scratch = borrowed?.as(recv.bytes > 0 ? recv.kind : send.kind) ?? NO_SCRATCH
     const next = program.hasLane ? takeShortcut(program, send, recv, scratch, tag, 0, blocking) : 0
     if (next < program.steps.length) return new Execution(program, send, recv, scratch, borrowed, tag, next)
     borrowed?.giveBack()

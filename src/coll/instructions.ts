@@ -3,10 +3,10 @@ import { unboxed } from '../numbers.ts'
 import type { Reducer } from '../op/reducer.ts'
 import type { Call } from './call.ts'
 import { Fingerprint } from './fingerprint.ts'
-import { type Area, NOTHING, type Piece, type Schedule, type Step } from './schedule.ts'
+import { NOTHING, type Piece, type Schedule, type Step } from './schedule.ts'
 
-const AREAS: readonly Area[] = ['send', 'recv', 'scratch']
 export const SEND_AREA = 0
+const RECV_AREA = 1
 export const SCRATCH = 2
 export const SEND = 0
 export const RECEIVE = 1
@@ -16,7 +16,6 @@ export const REDUCE = 3
 export const RECEIVE_NOW = 4
 /** The end of a round. */
 export const WAIT = 5
-const ACTIONS = { send: SEND, receive: RECEIVE, copy: COPY, reduce: REDUCE }
 
 /** The search for receives that feed a reduction is quadratic, and pays only in short schedules. */
 const MAX_STEPS_SEARCHED = 128
@@ -35,23 +34,24 @@ export class Instruction {
   /** For a receive that ends its round: the next round's first step, if that is a reduction and its only reader. */
   feeds: Instruction | undefined = undefined
 
-  constructor(step: Step, action: number = ACTIONS[step.action]) {
-    const to: Piece = 'piece' in step ? step.piece : step.to
-    const left = 'left' in step ? step.left : 'from' in step ? step.from : to
-    const right = 'right' in step ? step.right : to
+  constructor(action: number, peer: number, to: Piece, left: Piece = to, right: Piece = to) {
     this.action = action
-    this.peer = 'peer' in step ? step.peer : 0
-    this.bytes = unboxed(step.action === 'copy' ? left.bytes : to.bytes)
-    this.toArea = AREAS.indexOf(to.area)
+    this.peer = peer
+    this.bytes = unboxed(to.bytes)
+    this.toArea = areaOf(to)
     this.toOffset = unboxed(to.offset)
-    this.leftArea = AREAS.indexOf(left.area)
+    this.leftArea = areaOf(left)
     this.leftOffset = unboxed(left.offset)
-    this.rightArea = AREAS.indexOf(right.area)
+    this.rightArea = areaOf(right)
     this.rightOffset = unboxed(right.offset)
   }
 }
 
-const END_OF_ROUND = new Instruction({ action: 'send', piece: NOTHING, peer: 0 }, WAIT)
+function areaOf({ area }: Piece): number {
+  return area === 'send' ? SEND_AREA : area === 'recv' ? RECV_AREA : SCRATCH
+}
+
+const END_OF_ROUND = new Instruction(WAIT, 0, NOTHING)
 
 /** How many of a step's three pieces touch the scratch that `receive` fills. */
 function touches(step: Instruction, receive: Instruction): number {
@@ -81,14 +81,20 @@ function markFeeds(steps: readonly Instruction[]): void {
 }
 
 /** A round's receives come last, so that waiting for one holds up no send. */
-function instructionsOf(round: readonly Step[], blocking: boolean, flat: boolean): Instruction[] {
-  const receives = round.filter(({ action }) => action === 'receive')
-  const posted = !blocking ? receives.length : flat ? 0 : receives.length - 1
-  return [
-    ...round.filter(({ action }) => action !== 'receive').map((step) => new Instruction(step)),
-    ...receives.map((step, i) => new Instruction(step, i < posted ? RECEIVE : RECEIVE_NOW)),
-    ...(round.some((step) => 'peer' in step) ? [END_OF_ROUND] : []),
-  ]
+function addRound(steps: Instruction[], round: readonly Step[], blocking: boolean, flat: boolean): void {
+  let receives = 0
+  for (const step of round) {
+    if (step.action === 'copy') steps.push(new Instruction(COPY, 0, step.to, step.from))
+    else if (step.action === 'reduce') steps.push(new Instruction(REDUCE, 0, step.to, step.left, step.right))
+    else if (step.action === 'receive') receives++
+    else steps.push(new Instruction(SEND, step.peer, step.piece))
+  }
+  let posted = !blocking ? receives : flat ? 0 : receives - 1
+  for (const step of round) {
+    if (step.action === 'receive')
+      steps.push(new Instruction(posted-- > 0 ? RECEIVE : RECEIVE_NOW, step.peer, step.piece))
+  }
+  if (round.some(({ action }) => action === 'send' || action === 'receive')) steps.push(END_OF_ROUND)
 }
 
 /** One rank's schedule for one call, ready to run. */
@@ -109,7 +115,7 @@ export class Program {
    */
   constructor(channel: Context, call: Call, { rounds, scratchBytes }: Schedule, flat: boolean) {
     const steps: Instruction[] = []
-    for (const round of rounds) for (const step of instructionsOf(round, call.blocking, flat)) steps.push(step)
+    for (const round of rounds) addRound(steps, round, call.blocking, flat)
     markFeeds(steps)
     const messages = steps.filter((step) => step.action === SEND || isReceive(step))
     this.channel = channel

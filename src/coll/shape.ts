@@ -63,6 +63,7 @@ export function buildSchedule(
   parameters: Parameters,
 ): Schedule {
   const { collective, root, bytes, reducer, recvBlocks } = call
+  const { unit, commutative } = situationOf(call, size)
   const schedule = new ScheduleBuilder()
   const blockBytes = collective === 'reduceScatterBlock' ? bytes / size : bytes
   const blockOf = (whole: Piece, blocks: Partition | undefined, first: number, count = 1): Piece => {
@@ -94,7 +95,10 @@ export function buildSchedule(
       maxRequests: parameters.maxRequests,
       rank,
       root,
-      ...situationOf(call, size),
+      size,
+      bytes,
+      unit,
+      commutative,
       send,
       recv,
       sendBlock: (first, count) => blockOf(send, sendBlocks, first, count),

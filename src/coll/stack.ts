@@ -36,6 +36,15 @@ function samePartition(a: Partition | undefined, b: Partition | undefined): bool
   return true
 }
 
+/** Tells most calls apart, so that a search need not read the blocks of each. */
+function hashOf({ bytes, sendBlocks, recvBlocks }: Call): number {
+  return mixBlocks(mixBlocks(bytes | 0, sendBlocks), recvBlocks) >> 1
+}
+
+function mixBlocks(hash: number, blocks: Partition | undefined): number {
+  return blocks === undefined ? hash : blocks.sizes.reduce((mixed, size) => (Math.imul(mixed, 31) + size) | 0, hash)
+}
+
 /** A call that has been chosen for, ready to run on any buffers of its sizes. */
 export class Prepared implements Call {
   readonly collective: Call['collective']
@@ -48,6 +57,7 @@ export class Prepared implements Call {
   readonly inPlace: boolean
   readonly reducer: Call['reducer']
   readonly blocking: boolean
+  readonly hash: number
   readonly choice: Choice
   readonly runner: Runner
 
@@ -62,6 +72,7 @@ export class Prepared implements Call {
     this.inPlace = call.inPlace
     this.reducer = call.reducer
     this.blocking = call.blocking
+    this.hash = hashOf(call)
     this.choice = choose(this)
     this.runner = traced(runnerFor(this.choice, this, context), this, this.choice, settings, context)
   }
@@ -127,9 +138,10 @@ export class Collectives {
   prepare(call: Call): Prepared {
     const choose = this.#stack()
     const recent = this.#recent
+    const hash = hashOf(call)
     for (let i = 0; i < recent.length; i++) {
       const prepared = recent[i]
-      if (!prepared.is(call)) continue
+      if (prepared.hash !== hash || !prepared.is(call)) continue
       if (i > 3) recent.copyWithin(1, 0, i)[0] = prepared
       return prepared
     }

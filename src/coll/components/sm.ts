@@ -2,6 +2,7 @@
 // out of the message if it is short, and else out of that rank's own array.
 import type { Context } from '../../engine/engine.ts'
 import { declareSetting } from '../../mca/settings.ts'
+import { range } from '../../numbers.ts'
 import * as allgather from '../algorithms/allgather.ts'
 import * as alltoall from '../algorithms/alltoall.ts'
 import { down } from '../algorithms/bcast.ts'
@@ -10,7 +11,7 @@ import { others } from '../algorithms/ranks.ts'
 import * as scatter from '../algorithms/scatter.ts'
 import { flat } from '../algorithms/trees.ts'
 import type { Call, Collective } from '../call.ts'
-import type { Choice, Chooser, CollComponent } from '../component.ts'
+import type { Choice, Chooser, CollComponent, Runner } from '../component.ts'
 import { ScheduleRunner } from '../executor.ts'
 import { NOTHING, type Piece } from '../schedule.ts'
 import { type Algorithm, buildSchedule, DEFAULT_PARAMETERS, type Shape } from '../shape.ts'
@@ -34,7 +35,7 @@ function folding(counts: (source: number, dest: number, shape: Shape) => boolean
     const { rank, size, send, recv, sendBlock } = shape
     const inputFor = (dest: number): Piece => (byBlock ? sendBlock(dest) : send)
     const own = inputFor(rank)
-    const inputs = Array.from({ length: size }, (_, source) =>
+    const inputs = range(size).map((source) =>
       counts(source, rank, shape) ? (source === rank ? own : schedule.scratch(own.bytes)) : undefined,
     )
     const peers = others(rank, size)
@@ -71,8 +72,8 @@ const FLAT: Partial<Record<Collective, Algorithm>> = {
   reduceScatterBlock: folding(() => true, true),
 }
 
-function direct(algorithm: string, reason: string, prepare: Extract<Choice, { prepare: unknown }>['prepare']): Choice {
-  return { component: 'sm', algorithm, reason, direct: true, prepare }
+function direct(algorithm: string, reason: string, prepare: (context: Context) => Runner, build?: Algorithm): Choice {
+  return { component: 'sm', algorithm, reason, direct: true, prepare, build }
 }
 
 export const sm: CollComponent = {
@@ -82,6 +83,7 @@ export const sm: CollComponent = {
     if (!sharesMemory || size < 2) return undefined
     const flatRanks = settings.get(maxRanks)
     const sliceBytes = settings.get(sliceLimit) * size
+    const flatReason = `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`
     const chooser =
       (build: Algorithm): Chooser =>
       (call: Call, beneath) => {
@@ -91,10 +93,9 @@ export const sm: CollComponent = {
         }
         if (size > flatRanks || (call.reducer !== undefined && size > 2 && call.bytes >= sliceBytes))
           return beneath(call)
-        const reason = `the ${size} ranks share memory, and coll_sm_max_ranks is ${flatRanks}`
         const prepare = (on: Context) =>
           new ScheduleRunner(on, call, buildSchedule(build, call, on.rank, size, DEFAULT_PARAMETERS), true)
-        return { ...direct('flat', reason, prepare), build }
+        return direct('flat', flatReason, prepare, build)
       }
     return Object.fromEntries(Object.entries(FLAT).map(([collective, build]) => [collective, chooser(build)]))
   },

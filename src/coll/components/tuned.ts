@@ -31,7 +31,9 @@ function requested(
   const forcing = forcingOf(collective)
   if (forcing === undefined || !settings.get(useDynamicRules)) return undefined
 
-  const forced = leftToOpenMpi(team, forcing) ? undefined : findAlgorithm(collective, settings.get(forcing))
+  const wanted = settings.get(forcing)
+  const forced =
+    wanted === forcing.default || leftToOpenMpi(team, forcing) ? undefined : findAlgorithm(collective, wanted)
   if (forced) {
     const reason = `forced by ${forcing.name} (${settings.sourceOf(forcing)})`
     return resolve(collective, forced, situation, forcedParameters(collective, forced, settings), reason)

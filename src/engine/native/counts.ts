@@ -9,6 +9,14 @@ import { blockTypesOf, contiguousType, ELEMENT_TYPES, MAX_COUNT } from './dataty
 import { type Handle, handleArray, MPI, OUT } from './libmpi.ts'
 import type { Wire } from './wire.ts'
 
+/** From Node's pool, since counts may change with every call and an array of their own takes microseconds. */
+function intsOf(bytes: readonly number[], unit = 1): Int32Array {
+  const { buffer, byteOffset } = Buffer.allocUnsafe(4 * bytes.length)
+  const ints = new Int32Array(buffer, byteOffset, bytes.length)
+  for (let i = 0; i < bytes.length; i++) ints[i] = bytes[i] / unit
+  return ints
+}
+
 /** One side of a `v` or `w` collective: the addresses of its C arrays, which hold while this object does. */
 export class Counts {
   readonly blocks: Partition | undefined
@@ -68,14 +76,8 @@ export class Counts {
       )
     }
     this.unit = unit
-    this.counts = this.#keep(
-      0,
-      Int32Array.from(this.blocks.sizes, (size) => size / unit),
-    )
-    this.displacements = this.#keep(
-      1,
-      Int32Array.from(this.blocks.offsets, (offset) => offset / unit),
-    )
+    this.counts = this.#keep(0, intsOf(this.blocks.sizes, unit))
+    this.displacements = this.#keep(1, intsOf(this.blocks.offsets, unit))
   }
 
   /** Each block gets a datatype with its address, or is packed bytes; huge ones get one with their size and offset. */
@@ -94,10 +96,10 @@ export class Counts {
     const types = whole ?? sizes.map(() => MPI.BYTE)
     this.#lastTypes = types
     const starts = whole === undefined ? offsets : offsets.map(() => 0)
-    this.counts = this.#keep(0, Int32Array.from(whole === undefined ? sizes : sizes.map(Math.sign)))
+    this.counts = this.#keep(0, intsOf(whole === undefined ? sizes : sizes.map(Math.sign)))
     // Only the neighbourhood form takes displacements as MPI_Aint.
     const wide = this.#collective.startsWith('neighbor')
-    this.displacements = this.#keep(1, wide ? BigInt64Array.from(starts, BigInt) : Int32Array.from(starts))
+    this.displacements = this.#keep(1, wide ? BigInt64Array.from(starts, BigInt) : intsOf(starts))
     this.types = this.#keep(2, handleArray(types))
   }
 
