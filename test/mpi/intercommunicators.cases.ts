@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { ANY_SOURCE, blocks, IN_PLACE, Op, PROC_NULL, ROOT, SUM, world } from 'tsmpi'
 
-export const ranks = [2, 3, 5]
+export const ranks = [2, 4, 5]
 
 const range = (n) => Array.from({ length: n }, (_, i) => i)
 const side = world.rank % 2
@@ -142,6 +142,22 @@ export const cases = {
           expect('scatterv', [data(me, boss, lengthOf(me))], (recv) => [null, recv, root])
           call('reduce', ints(data(me, 0, 5)), null, SUM, root)
         }
+      }
+    })
+  },
+
+  'the root of a scatter or gather may count in other units than the other group'() {
+    const me = world.rank
+    const root = me === 0 ? ROOT : side === 0 ? PROC_NULL : 0
+    inEachForm((call, expect) => {
+      const pieces = groups[1].map((rank) => data(rank, 0, 600))
+      if (root === PROC_NULL) for (const name of ['scatter', 'gather']) call(name, null, null, root)
+      else if (root === ROOT) {
+        call('scatter', new Uint8Array(ints(...pieces).buffer), null, root)
+        expect('gather', pieces, (recv) => [null, new Uint8Array(recv.buffer), root])
+      } else {
+        expect('scatter', [data(me, 0, 600)], (recv) => [null, recv, root])
+        call('gather', ints(data(me, 0, 600)), null, root)
       }
     })
   },

@@ -30,7 +30,7 @@ const ALGORITHMS = { allgather: 8, allgatherv: 6, allreduce: 7, alltoall: 5, all
 const METHODS = ['header', 'wrap', 'copy', 'message', 'lazy'] as const
 
 const PROGRAMS_IN_A_JOB = 1000
-const SECONDS_FOR_A_STEP = 45
+const SECONDS_FOR_A_STEP = Number(process.env.TSMPI_TEST_SECONDS ?? 45)
 
 /** As JavaScript, since every rank would spend longer compiling TypeScript than running a program. */
 export function bundleProgram(): string {

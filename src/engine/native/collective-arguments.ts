@@ -76,7 +76,10 @@ export class Arguments {
   /** Whether the receive buffer's contents are input. */
   readonly #readsRecv: boolean
   readonly #written: readonly Stretch[]
-  /** Open MPI cuts these calls into segments by each rank's own datatype, so unlike layouts would not line up. */
+  /**
+   * Open MPI cuts these calls into segments by each rank's own datatype, and between two groups MPICH chooses their
+   * algorithm by each rank's own count, so unlike layouts would not line up.
+   */
   readonly #segmented: boolean
   /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
   readonly #sendsInUnits: boolean
@@ -93,7 +96,10 @@ export class Arguments {
     const twoGroups = context.peers !== context.members
     this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
-    this.#segmented = library.flavour === 'openmpi' && (collective === 'bcast' || collective === 'gather')
+    this.#segmented =
+      library.flavour === 'openmpi'
+        ? /^(bcast|gather)$/.test(collective)
+        : twoGroups && /^(gather|scatter)$/.test(collective)
     this.#sendsInUnits =
       library.flavour === 'openmpi' && collective === 'allgatherv' && call.blocking && !inPlace && !twoGroups
     const copies = inPlace && failsInPlace(call)

@@ -1,11 +1,11 @@
 import type { TypedArray } from '../../datatype/element.ts'
 import type { Region } from '../../datatype/region.ts'
-import type { Operation } from '../engine.ts'
+import { type Operation, ROOT } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import { Arguments } from './collective-arguments.ts'
 import { type Caller, callerFor } from './collective-functions.ts'
 import type { NativeContext } from './context.ts'
-import { bind, byReference, check, created, type Handle, IS_MPICH_4_0, unfreed } from './libmpi.ts'
+import { bind, byReference, check, created, type Handle, IS_MPICH_4_0, library, unfreed } from './libmpi.ts'
 import { reorderable } from './neighbor-order.ts'
 import { NativeOperation } from './operation.ts'
 
@@ -21,8 +21,27 @@ const unreachable = new FinalizationRegistry<{ request: Handle; args: Arguments 
 
 const make = (caller: Caller, args: Arguments): number => caller(args, args.send.pointer, args.recv.pointer)
 
+/**
+ * Between two groups, MPICH's nonblocking broadcast spreads the wrong rank's data unless its root is 0. A scatter of
+ * the whole buffer to each takes its place. The rest of the root's group has nothing to do in either.
+ */
+export function runnerFor(context: NativeContext, call: LibraryCall): LibraryRunner {
+  const { rank, members, peers } = context
+  const { collective, blocking, root, bytes } = call
+  const faulty = library.flavour !== 'openmpi' && peers !== members && collective === 'bcast' && !blocking
+  if (!faulty || (root === ROOT ? rank : root) <= 0) return new LibraryCollective(context, call)
+  if (root !== ROOT) return new LibraryCollective(context, { ...call, collective: 'scatterv' })
+  const sendBlocks = { sizes: peers.map(() => bytes), offsets: peers.map(() => 0) }
+  const scatter = new LibraryCollective(context, { ...call, collective: 'scatterv', sendBlocks, recvBytes: 0 })
+  return {
+    run: (none, data) => scatter.run(data, none),
+    start: (none, data) => scatter.start(data, none),
+    persist: (none, data) => scatter.persist(data, none),
+  }
+}
+
 /** Makes a collective call as the library's call of the same name and form. */
-export class LibraryCollective implements LibraryRunner {
+class LibraryCollective implements LibraryRunner {
   readonly #context: NativeContext
   readonly #call: LibraryCall
   readonly #caller: Caller

@@ -14,7 +14,7 @@ import { COMPLETED } from '../operation.ts'
 import { ThreadsWindow } from '../threads/window.ts'
 import type { Topology } from '../topology.ts'
 import type { Contribution, Window } from '../window.ts'
-import { LibraryCollective } from './collectives.ts'
+import { runnerFor } from './collectives.ts'
 import { freeGroup, groupOf, groupOfWorldRanks, remoteGroupOf, worldRanks } from './groups.ts'
 import {
   answered,
@@ -153,11 +153,13 @@ export class NativeContext implements Context {
     const code = synchronous
       ? issend(pointer, count, type, dest, tag, handle, OUT)
       : isend(pointer, count, type, dest, tag, handle, OUT)
+    const toSelf = this.#isSelf(dest)
     const operation = new NativeOperation('send', created(code), (outcome) => {
       wire.close()
+      if (toSelf) this.#selfSends.ended(tag)
       check(outcome)
     })
-    if (this.#isSelf(dest)) this.#selfSends.add(operation, tag)
+    if (toSelf) this.#selfSends.add(operation, tag)
     return operation
   }
 
@@ -211,7 +213,7 @@ export class NativeContext implements Context {
   }
 
   libraryCollective(call: LibraryCall): LibraryRunner {
-    return new LibraryCollective(this, call)
+    return runnerFor(this, call)
   }
 
   internal(): Context {

@@ -4,6 +4,7 @@ import type { TypedArray } from '../../datatype/element.ts'
 import { addressOf, exitAtOnce } from '../../datatype/libc.ts'
 import { callError, type ErrorCode, MpiError } from '../../errors.ts'
 import { jobSettings } from '../../mca/settings.ts'
+import { avoidFaults } from './avoid-faults.ts'
 import { COLUMNS, CONSTANTS, ERROR_CLASSES, type Row } from './constants.ts'
 import { claimPlacement, findLauncher, type Placement, parentLauncher, placement } from './launcher.ts'
 import { type Library, openLibrary } from './locate.ts'
@@ -170,13 +171,7 @@ function checkLauncherSocket(): void {
 function initialize(): void {
   if (place.flavour !== undefined && place.flavour !== library.flavour) throw mismatch('cannot join its jobs')
   checkLauncherSocket()
-  // On one host, Open MPI 4's first choice for allocated windows crashes in a 64-bit swap. All ranks must choose alike.
-  if (library.version.startsWith('Open MPI 4') && jobSettings.get(closedSetting))
-    process.env.OMPI_MCA_osc_rdma_priority ??= '90'
-  // Open MPI gives short runs of integers to the network's atomics, which get logical, bitwise and unsigned operations
-  // wrong. Without them, accumulates are atomic only through the lock that the second setting would skip.
-  if (library.flavour === 'openmpi')
-    Object.assign(process.env, { OMPI_MCA_osc_rdma_network_max_amo: '0', OMPI_MCA_osc_rdma_acc_single_intrinsic: '0' })
+  avoidFaults(library, jobSettings.get(closedSetting))
   // Node has other threads, but only this one calls the library.
   check(bind('Init_thread', 'ppip')(0, 0, MPI.THREAD_FUNNELED, OUT_INT))
   const setErrorHandler = bind('Comm_set_errhandler', 'hh')

@@ -12,20 +12,26 @@ const PROBES = 100
  */
 export class SelfSends {
   readonly #context: Context
-  /** How many were sent with each tag. */
-  readonly #counts = new Map<number, number>()
+  /** For each tag with a send in flight: how many have been sent, and how many of those have ended. */
+  readonly #counts = new Map<number, { sent: number; ended: number }>()
 
   constructor(context: Context) {
     this.#context = context
   }
 
   add(send: NativeOperation, tag: number): void {
-    const position = (this.#counts.get(tag) ?? 0) + 1
-    this.#counts.set(tag, position)
-    send.withdrawSend = () => this.#withdraw(tag, position)
+    const counts = this.#counts.get(tag) ?? { sent: 0, ended: 0 }
+    const position = ++counts.sent
+    this.#counts.set(tag, counts)
+    send.withdrawSend = () => this.#withdraw(tag, counts.sent - position)
   }
 
-  #withdraw(tag: number, position: number): boolean {
+  ended(tag: number): void {
+    const counts = this.#counts.get(tag)
+    if (counts !== undefined && ++counts.ended === counts.sent) this.#counts.delete(tag)
+  }
+
+  #withdraw(tag: number, sentSince: number): boolean {
     const context = this.#context
     const waiting: { tag: number; data: Region }[] = []
     for (let next = this.#claim(); next !== undefined; next = this.#claim()) {
@@ -34,7 +40,7 @@ export class SelfSends {
       waiting.push({ tag: next.tag, data })
     }
     // Messages with one tag match in order, so those still waiting are the last that were sent.
-    const withdrawn = waiting.filter((message) => message.tag === tag).at(position - 1 - (this.#counts.get(tag) ?? 0))
+    const withdrawn = waiting.filter((message) => message.tag === tag).at(-1 - sentSince)
     for (const message of waiting) {
       if (message !== withdrawn) context.isend(message.data, context.rank, message.tag, false)
     }
