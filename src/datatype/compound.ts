@@ -22,7 +22,7 @@ export abstract class Compound<Part extends Layout> extends Layout {
 
   /** @internal */
   get arrays(): readonly TypedArray[] {
-    this.#arrays ??= this.parts.flatMap((part) => part.arrays)
+    this.#arrays ??= arraysOf(this.parts)
     return this.#arrays
   }
 
@@ -139,7 +139,14 @@ export class Zip extends Compound<View | Span> {
   }
 }
 
-/** The layouts, with each one of a `Sort` replaced by its parts. `flatMap` takes half a microsecond for that. */
+/** Here and below, `flatMap` would take half a microsecond. */
+function arraysOf(layouts: readonly Layout[]): TypedArray[] {
+  const arrays: TypedArray[] = []
+  for (const layout of layouts) for (const array of layout.arrays) arrays.push(array)
+  return arrays
+}
+
+/** The layouts, with each one of a `Sort` replaced by its parts. */
 function flatten<Part extends Layout>(layouts: Layout[], Sort: new (parts: Part[]) => Compound<Part>): Part[] {
   const parts: Part[] = []
   for (const layout of layouts) {

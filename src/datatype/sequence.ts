@@ -1,5 +1,5 @@
 // The order of element types in packed data, with their places forgotten: MPI's type signature.
-import { BYTES, ELEMENTS, type Kind } from './element.ts'
+import { BYTES, ELEMENTS, type Kind, widthOf } from './element.ts'
 
 /** What predefined operations may take a sequence for: numbers of one kind, complex numbers of one kind, or neither. */
 export type Arithmetic = 'real' | 'complex' | 'none'
@@ -43,13 +43,15 @@ export class Sequence {
     this.ends = ends
   }
 
-  /** The kind of each element in turn. Its length follows the data, so ask only a small sequence. */
-  fields(): Kind[] {
-    if (this.uniform) return new Array(this.bytes >> ELEMENTS[this.kind].shift).fill(this.kind)
-    return this.parts.flatMap((part, i) => {
-      const count = (this.ends[i] - (this.ends[i - 1] ?? 0)) / part.bytes
-      return new Array<Kind[]>(count).fill(part.fields()).flat()
-    })
+  /** Adds the kind of each element in turn. The list's length follows the data, so ask only a small sequence. */
+  fields(found: Kind[] = []): Kind[] {
+    const { parts, ends, kind } = this
+    for (let at = 0, i = 0; at < this.bytes; at += parts[i]?.bytes ?? widthOf(kind)) {
+      if (at === ends[i]) i++
+      if (parts.length === 0) found.push(kind)
+      else parts[i].fields(found)
+    }
+    return found
   }
 
   /** Whether every element is a real number, of whatever kind. Ask only a small sequence. */

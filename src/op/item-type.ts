@@ -57,10 +57,8 @@ export function itemTypeOf(layout: Layout, op: Op): ItemType {
   if (op === REPLACE || op === NO_OP || item.bytes === 0) return NUMBER_TYPES[kind]
   if (item === FLOAT16.sequence) return FLOAT16_TYPE
   if (item.arithmetic === 'complex') return COMPLEX_TYPES[kind === COMPLEX_TYPES[0].kind ? 0 : 1]
-  if ((op === MINLOC || op === MAXLOC) && item.bytes <= LARGEST_PAIR_BYTES && item.allReal) {
-    if (item !== lastPair?.item) lastPair = { item, type: tupleOf(item.fields()) }
-    return lastPair.type
-  }
+  if ((op === MINLOC || op === MAXLOC) && item.bytes <= LARGEST_PAIR_BYTES && item.allReal)
+    return tupleOf(item.fields())
   const keepsTuples = op.userFunction !== undefined && layout instanceof Zip
   if (item.arithmetic === 'real' && !keepsTuples) return NUMBER_TYPES[kind]
   return intern({
@@ -73,8 +71,14 @@ export function itemTypeOf(layout: Layout, op: Op): ItemType {
 }
 
 const LARGEST_PAIR_BYTES = 16
-let lastPair: { item: Layout['item']; type: ItemType } | undefined
+let lastTuple: ItemType = NUMBER_TYPES[BYTES]
 
+/** Programs mostly ask for the same one, whose name takes long to make. */
 function tupleOf(fields: readonly Kind[]): ItemType {
-  return itemType(`(${fields.map((field) => ELEMENTS[field].name).join(', ')})`, 'tuple', fields)
+  const isAsBefore =
+    lastTuple.form === 'tuple' &&
+    fields.length === lastTuple.fields.length &&
+    fields.every((field, i) => field === lastTuple.fields[i])
+  if (!isAsBefore) lastTuple = itemType(`(${fields.map((field) => ELEMENTS[field].name).join(', ')})`, 'tuple', fields)
+  return lastTuple
 }
