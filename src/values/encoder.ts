@@ -8,6 +8,12 @@ import { TokenWriter } from './token-writer.ts'
 
 /** Some versions of Node make the pool larger than `Buffer.poolSize`. */
 const POOL_BYTES = Buffer.allocUnsafe(1).buffer.byteLength
+const POOL_SLACK = POOL_BYTES % Buffer.poolSize
+
+/** A program may change the size, and still hold buffers from before. */
+function isPoolSize(bytes: number): boolean {
+  return bytes === POOL_BYTES || bytes === Buffer.poolSize || bytes === Buffer.poolSize + POOL_SLACK
+}
 
 let encodings = 0
 
@@ -158,7 +164,7 @@ export class Encoder extends TokenWriter {
       return
     }
     // Small Node buffers are cut from a pool, the rest of which is other people's data.
-    const pooled = Buffer.isBuffer(view) && buffer.byteLength === POOL_BYTES && !types.isSharedArrayBuffer(buffer)
+    const pooled = Buffer.isBuffer(view) && isPoolSize(buffer.byteLength) && !types.isSharedArrayBuffer(buffer)
     this.token(Token.VIEW).write((view as Uint8Array)[Symbol.toStringTag])
     this.write(pooled ? 0 : byteOffset)
     this.write(types.isDataView(view) ? view.byteLength : (view as Uint8Array).length)

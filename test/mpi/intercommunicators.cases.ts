@@ -162,6 +162,15 @@ export const cases = {
     })
   },
 
+  'the ranks of one group may count an uneven gather in different units'() {
+    const me = world.rank
+    inEachForm((_, expect) => {
+      const mine = ints(data(me, 0, 3))
+      const pieces = theirs.map((rank) => data(rank, 0, 3))
+      expect('allgatherv', pieces, (_, cuts) => [me === ours[0] ? new Uint8Array(mine.buffer) : mine, cuts])
+    })
+  },
+
   'each group gets the data of the other, in blocks of its size'() {
     const me = world.rank
     inEachForm((call, expect) => {

@@ -1,6 +1,7 @@
 import { Region } from '../../datatype/region.ts'
 import { PROC_NULL, ROOT } from '../engine.ts'
 import type { LibraryCall } from '../library.ts'
+import { failsInPlace, needsLikeCounts } from './collective-faults.ts'
 import type { NativeContext } from './context.ts'
 import { Counts } from './counts.ts'
 import { contiguousType, MAX_COUNT } from './datatypes.ts'
@@ -19,15 +20,6 @@ function kindsOf(send: Region, recv: Region): number {
 
 function isAtHand(data: Region): boolean {
   return data.bytes === 0 || (data.array !== undefined && data.offset === 0 && !needsShelf(data))
-}
-
-/**
- * Such a call is made from a copy of its input, which its peers cannot tell. MPICH crashes in a `reduce` at any root but
- * 0. Around an empty block, Open MPI refills a buffer that it is still sending, and with only those it skips the call.
- */
-function failsInPlace({ collective, root, blocking }: LibraryCall): boolean {
-  if (library.flavour !== 'openmpi') return collective === 'reduce' && root !== 0
-  return !blocking && (collective === 'alltoallv' || collective === 'alltoallw')
 }
 
 /**
@@ -76,11 +68,7 @@ export class Arguments {
   /** Whether the receive buffer's contents are input. */
   readonly #readsRecv: boolean
   readonly #written: readonly Stretch[]
-  /**
-   * Open MPI cuts these calls into segments by each rank's own datatype, and between two groups MPICH chooses their
-   * algorithm by each rank's own count, so unlike layouts would not line up.
-   */
-  readonly #segmented: boolean
+  readonly #inElements: boolean
   /** Open MPI sizes this call by the sent datatype and the received counts, and ranks that differ in that hang. */
   readonly #sendsInUnits: boolean
   /**
@@ -96,10 +84,7 @@ export class Arguments {
     const twoGroups = context.peers !== context.members
     this.root = root === ROOT ? MPI.ROOT : root === PROC_NULL ? MPI.PROC_NULL : root
     this.comm = context.handle
-    this.#segmented =
-      library.flavour === 'openmpi'
-        ? /^(bcast|gather)$/.test(collective)
-        : twoGroups && /^(gather|scatter)$/.test(collective)
+    this.#inElements = needsLikeCounts(call, twoGroups)
     this.#sendsInUnits =
       library.flavour === 'openmpi' && collective === 'allgatherv' && call.blocking && !inPlace && !twoGroups
     const copies = inPlace && failsInPlace(call)
@@ -158,9 +143,9 @@ export class Arguments {
 
   #openSide(wire: Wire, counts: Counts, data: Region, blockBytes: number | undefined): void {
     if (this.reduction !== undefined) wire.locate(data)
-    else if (this.#segmented && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
-    else if (counts.blocks === undefined) wire.open(data, blockBytes)
-    else counts.open(wire, data)
+    else if (counts.blocks !== undefined) counts.open(wire, data, this.#inElements)
+    else if (this.#inElements && data.layout?.item.uniform) wire.openElements(data, blockBytes ?? data.bytes)
+    else wire.open(data, blockBytes)
   }
 
   #countSentIn(unit: number, data: Region): void {

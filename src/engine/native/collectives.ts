@@ -3,11 +3,13 @@ import type { Region } from '../../datatype/region.ts'
 import { type Operation, ROOT } from '../engine.ts'
 import type { LibraryCall, LibraryRunner } from '../library.ts'
 import { Arguments } from './collective-arguments.ts'
+import { needsLikeCounts, spreadsWrongData } from './collective-faults.ts'
 import { type Caller, callerFor } from './collective-functions.ts'
 import type { NativeContext } from './context.ts'
-import { bind, byReference, check, created, type Handle, IS_MPICH_4_0, library, unfreed } from './libmpi.ts'
+import { bind, byReference, check, created, type Handle, IS_MPICH_4_0, unfreed } from './libmpi.ts'
 import { reorderable } from './neighbor-order.ts'
 import { NativeOperation } from './operation.ts'
+import { finish } from './progress.ts'
 
 const start = bind('Start', 'a')
 const requestFree = bind('Request_free', 'p')
@@ -21,17 +23,21 @@ const unreachable = new FinalizationRegistry<{ request: Handle; args: Arguments 
 
 const make = (caller: Caller, args: Arguments): number => caller(args, args.send.pointer, args.recv.pointer)
 
-/**
- * Between two groups, MPICH's nonblocking broadcast spreads the wrong rank's data unless its root is 0. A scatter of
- * the whole buffer to each takes its place. The rest of the root's group has nothing to do in either.
- */
+/** The library's call of the same name and form, unless another must take its place. */
 export function runnerFor(context: NativeContext, call: LibraryCall): LibraryRunner {
-  const { rank, members, peers } = context
-  const { collective, blocking, root, bytes } = call
-  const faulty = library.flavour !== 'openmpi' && peers !== members && collective === 'bcast' && !blocking
-  if (!faulty || (root === ROOT ? rank : root) <= 0) return new LibraryCollective(context, call)
-  if (root !== ROOT) return new LibraryCollective(context, { ...call, collective: 'scatterv' })
-  const sendBlocks = { sizes: peers.map(() => bytes), offsets: peers.map(() => 0) }
+  if (spreadsWrongData(call, context)) return scatterOfWhole(context, call)
+  const { peers, members, engine } = context
+  // Even elements are unlike counts where one rank passes bytes. Only a closed job may swap forms.
+  const swapsForm = engine.closed && peers !== members && call.collective.endsWith('v') && needsLikeCounts(call, true)
+  if (!swapsForm) return new LibraryCollective(context, call)
+  const nonblocking = new LibraryCollective(context, { ...call, blocking: false })
+  return Object.assign(nonblocking, { run: (send: Region, recv: Region) => void finish(nonblocking.start(send, recv)) })
+}
+
+/** A broadcast between two groups. The rest of the root's group has nothing to do in either call. */
+function scatterOfWhole(context: NativeContext, call: LibraryCall): LibraryRunner {
+  if (call.root !== ROOT) return new LibraryCollective(context, { ...call, collective: 'scatterv' })
+  const sendBlocks = { sizes: context.peers.map(() => call.bytes), offsets: context.peers.map(() => 0) }
   const scatter = new LibraryCollective(context, { ...call, collective: 'scatterv', sendBlocks, recvBytes: 0 })
   return {
     run: (none, data) => scatter.run(data, none),

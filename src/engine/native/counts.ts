@@ -45,13 +45,13 @@ export class Counts {
     this.#largest = numbers.reduce((a, b) => Math.max(a, b), 0)
   }
 
-  /** Describes `data`, as `Wire.open` does. */
-  open(wire: Wire, data: Region): void {
+  /** Describes `data`, as `Wire.open` does, or `inElements` as `Wire.openElements` does. */
+  open(wire: Wire, data: Region, inElements: boolean): void {
     if (this.#collective.endsWith('w')) {
       this.#typeEach(wire, data)
       return
     }
-    const itemBytes = wire.openItems(data, this.#divisor)
+    const itemBytes = inElements && data.layout?.item.uniform ? 0 : wire.openItems(data, this.#divisor)
     if (itemBytes > 0) {
       this.countIn(itemBytes)
       return
