@@ -164,6 +164,14 @@ export const setElements: (kind: Kind, to: TypedArray, toIndex: number, from: Ty
   () => 'return to.set(from, toIndex)',
 )
 
+/** `length` elements from `start` on. `subarray` alone would call a subclass's constructor, which may take other arguments. */
+export const partOf: (kind: Kind, array: TypedArray, start: number, length: number) => TypedArray = byKind(
+  'array, start, length',
+  ({ Type: { name }, shift }) => `
+    if (array.constructor === ${name} || array.constructor === Buffer) return array.subarray(start, start + length)
+    return new ${name}(array.buffer, array.byteOffset + start * ${1 << shift}, length)`,
+)
+
 const probeSharing: (kind: Kind, read: TypedArray, written: TypedArray, gap: number) => boolean | undefined = byKind(
   'read, written, gap',
   ({ name }) => {

@@ -5,6 +5,7 @@ import {
   isBigInt,
   isFloat,
   type Kind,
+  partOf,
   setElements,
   specialize,
   type TypedArray,
@@ -40,8 +41,13 @@ export function isDefined(op: Op, { form, fields, kind }: ItemType): boolean {
 }
 
 export function baseKernel(op: Op, type: ItemType): Kernel {
+  const { kind } = type
   if (op.userFunction !== undefined)
-    return userKernel(type === FLOAT16_TYPE ? onFloat16(op.userFunction) : op.userFunction, type.kind)
+    return userKernel(type === FLOAT16_TYPE ? onFloat16(op.userFunction) : op.userFunction, kind)
+  if (op === REPLACE)
+    return (left, l, _right, _r, out, o, length) => setElements(kind, out, o, partOf(kind, left, l, length))
+  if (op === NO_OP)
+    return (_left, _l, right, r, out, o, length) => setElements(kind, out, o, partOf(kind, right, r, length))
   return specialize(`${op.name} ${type.name}`, `(left, l, right, r, out, o, length) => { ${body(op, type)} }`)
 }
 
@@ -60,8 +66,6 @@ export function elementKernel(op: Op, kind: Kind): ElementKernel {
 }
 
 function body(op: Op, type: ItemType): string {
-  if (op === REPLACE) return 'out.set(left.subarray(l, l + length), o)'
-  if (op === NO_OP) return 'out.set(right.subarray(r, r + length), o)'
   if (type.form === 'tuple') return locationLoop(op === MINLOC ? '<' : '>', type)
   if (type.form === 'complex' && op === PROD) return complexProductLoop(type.kind)
   const value = expression(op, type.kind)
@@ -134,7 +138,7 @@ function userKernel(fn: OpFunction, kind: Kind): Kernel {
   let spare: TypedArray | undefined
   return (left, l, right, r, out, o, length) => {
     const inPlace = out === right && o === r
-    let inout = right.subarray(r, r + length)
+    let inout = partOf(kind, right, r, length)
     if (!inPlace) {
       const { Type, shift } = ELEMENTS[kind]
       const copy = spare?.length === length ? spare : new Type(new ArrayBuffer(length * (1 << shift)))
@@ -142,7 +146,7 @@ function userKernel(fn: OpFunction, kind: Kind): Kernel {
       setElements(kind, copy, 0, inout)
       inout = copy
     }
-    if ((fn(left.subarray(l, l + length), inout) as unknown) instanceof Promise) {
+    if ((fn(partOf(kind, left, l, length), inout) as unknown) instanceof Promise) {
       throw callError('ERR_OP', 'cannot wait for an async operation. Give Op.create a function that returns when done.')
     }
     if (inPlace) return

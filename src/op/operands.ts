@@ -1,4 +1,4 @@
-import { ELEMENTS, type Kind, type TypedArray } from '../datatype/element.ts'
+import { ELEMENTS, type Kind, partOf, type TypedArray } from '../datatype/element.ts'
 import { copy, Region } from '../datatype/region.ts'
 import { callError } from '../errors.ts'
 import type { Kernel } from './base.ts'
@@ -98,8 +98,9 @@ export class Operands {
    * really lies. It must write all of `out`, which may be the same memory as `left` or `right`.
    */
   forEachChunk<A extends TypedArray>(fill: (left: A, right: A, out: A) => void, chunkBytes = CHUNK_BYTES): void {
+    const { kind } = this.#items.type
     this.run((left, l, right, r, out, o, length) => {
-      fill(left.subarray(l, l + length) as A, right.subarray(r, r + length) as A, out.subarray(o, o + length) as A)
+      fill(partOf(kind, left, l, length) as A, partOf(kind, right, r, length) as A, partOf(kind, out, o, length) as A)
     }, chunkBytes)
   }
 

@@ -34,6 +34,28 @@ export const cases = {
     }
   },
 
+  'an array of a subclass whose constructor takes other arguments is reduced as any other'() {
+    class Matrix extends Float64Array {
+      constructor(rows, columns) {
+        super(rows * columns)
+      }
+    }
+    const add = Op.create((input, inout) => {
+      for (let i = 0; i < input.length; i++) inout[i] += input[i]
+    })
+    for (const op of [SUM, add]) {
+      for (const columns of [3, 400, 5000]) {
+        const [whole, row] = [new Matrix(size, columns), new Matrix(1, columns)]
+        for (let i = 0; i < whole.length; i++) whole[i] = i
+        world.reduceScatterBlock(whole, row, op)
+        assert.deepEqual(
+          [...row],
+          Array.from(row, (_, i) => size * (rank * columns + i)),
+        )
+      }
+    }
+  },
+
   'one NaN, on any rank and in any lane, makes MIN and MAX NaN there'() {
     for (const Type of [Float32Array, Float64Array]) {
       for (const op of [MIN, MAX]) {

@@ -6,6 +6,7 @@ import {
   byteLengthOf,
   ELEMENTS,
   type Kind,
+  partOf,
   setElements,
   specialize,
   type TypedArray,
@@ -76,12 +77,12 @@ class Workspace {
   /** Compiled for one pair, so that V8 sees one type of array and calls the kernel directly. */
   shortcut(op: Op, { name, kind }: ItemType): Shortcut {
     const { shift } = ELEMENTS[kind]
-    const source = `(memory, kernel, resultOf) => {
+    const source = `(memory, kernel, resultOf, partOf) => {
       let result = resultOf(0)
       return (left, l, right, r, out, o, length) => {
         if (length > ${CHUNK_BYTES >> shift}) return false
-        memory.set(left.length === length ? left : left.subarray(l, l + length), ${LEFT_SLOT >> shift})
-        memory.set(right.length === length ? right : right.subarray(r, r + length), ${RIGHT_SLOT >> shift})
+        memory.set(left.length === length ? left : partOf(${kind}, left, l, length), ${LEFT_SLOT >> shift})
+        memory.set(right.length === length ? right : partOf(${kind}, right, r, length), ${RIGHT_SLOT >> shift})
         kernel(${op.id}, ${LEFT_SLOT}, ${RIGHT_SLOT}, ${RIGHT_SLOT}, length << ${shift})
         if (result.length !== length) result = resultOf(length << ${shift})
         out.set(result, o)
@@ -89,7 +90,7 @@ class Workspace {
       }
     }`
     const make = specialize<(...parts: unknown[]) => Shortcut>(`${op.name} ${name}`, source)
-    return make(this.#views[kind], this.kernels[name], (bytes: number) => this.#result(kind, bytes))
+    return make(this.#views[kind], this.kernels[name], (bytes: number) => this.#result(kind, bytes), partOf)
   }
 
   /** Gives the place of a chunk in this memory, having copied it to `slot` if it lay elsewhere. */
