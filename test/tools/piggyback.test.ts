@@ -40,6 +40,18 @@ test('wrong options are refused, and an attachment too large for a header travel
   )
 })
 
+test('a receive that is older than the piggyback leaves the attachments of later ones alone', async () => {
+  const path = write(`
+    import { piggyback } from 'tsmpi'
+    const older = world.irecv(new Int32Array(1), 0, 9)
+    piggyback({ bytes: 1, attach: (out, { tag }) => out.setUint8(0, tag), arrive: (data) => console.log(data.getUint8(0)) })
+    const newer = world.irecv(new Int32Array(1), 0, 1)
+    for (const tag of [1, 9]) world.send(new Int32Array(1), 0, tag)
+    older.wait()
+    newer.wait()`)
+  expect(await tsmpi(['run', '-n', '1', path])).toEqual({ status: 0, stdout: '1\n', stderr: '' })
+})
+
 test('--check finds nothing amiss in what attachments add', async () => {
   const checked = write(`
     import { piggyback } from 'tsmpi'

@@ -17,7 +17,7 @@ import { ThreadsLane } from './lane.ts'
 import type { Message } from './message.ts'
 import { claim, probe } from './probing.ts'
 import { enqueue, postQueue } from './queued.ts'
-import { blockingReceive, Receive } from './receiving.ts'
+import { blockingReceive, type Marks, Receive } from './receiving.ts'
 import { meetGroup, shareRows } from './regroup.ts'
 import { me } from './seat.ts'
 import { startSend } from './sending.ts'
@@ -85,11 +85,11 @@ export class ThreadsContext implements Context {
     const queued = enqueue(this, data, source, tag)
     if (queued !== undefined) return queued
     postQueue()
-    return this.post(data, source, tag)
+    return this.post(data, source, tag, this)
   }
 
-  post(data: Region, source: number, tag: number): Receive {
-    return new Receive().prepare(this, data, undefined).start(source, tag)
+  post(data: Region, source: number, tag: number, marks: Marks): Receive {
+    return new Receive().prepare(this, data, undefined, marks).start(source, tag)
   }
 
   isendValue(data: Region, dest: number, tag: number, _blocking?: boolean, synchronous = false): Operation {

@@ -8,12 +8,14 @@ import type { MpiError } from '../../errors.ts'
 import type { Need, Operation } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
 import { inboxes } from './inbox.ts'
-import type { Receive } from './receiving.ts'
+import type { Marks, Receive } from './receiving.ts'
 import { EAGER_LIMIT, NONE } from './ring.ts'
 import { anyUnexpectedFrom } from './unexpected.ts'
 
 const ROOM = 256
 const NOT_YET = -1
+/** By the time that one is posted, its context may bear the marks of another receive. */
+const UNMARKED: Marks = { fingerprint: 0, total: 0, attachment: undefined }
 
 const queue: (QueuedReceive | undefined)[] = new Array(ROOM).fill(undefined)
 const ends = { first: 0, length: 0 }
@@ -91,7 +93,7 @@ class QueuedReceive implements Operation {
   }
 
   post(): void {
-    this.#posted = this.context.post(this.#data, this.source, this.tag)
+    this.#posted = this.context.post(this.#data, this.source, this.tag, UNMARKED)
   }
 
   #follow(posted: Receive, patient: boolean): boolean {

@@ -29,6 +29,9 @@ const DENSE_RUN_BYTES = 64 * 1024
 /** Receives whose message both sides are copying. */
 const copying = new Set<Receive>()
 
+/** What a receive expects besides data: a collective's fingerprint and total, or a tool's attachment. */
+export type Marks = Pick<ThreadsContext, 'fingerprint' | 'total' | 'attachment'>
+
 export class Receive implements Operation, Entry<Receive> {
   source: number = ANY_SOURCE
   tag: number = ANY_TAG
@@ -54,14 +57,14 @@ export class Receive implements Operation, Entry<Receive> {
   #cell: number = NONE
   #from = 0
 
-  prepare(context: ThreadsContext, data: Region | undefined, reader: Reader | undefined): this {
+  prepare(context: ThreadsContext, data: Region | undefined, reader: Reader | undefined, marks: Marks = context): this {
     this.context = context
     this.contextId = context.id
     this.data = data
     this.reader = reader
-    this.fingerprint = context.fingerprint
-    this.total = context.total
-    this.attachment = context.attachment
+    this.fingerprint = marks.fingerprint
+    this.total = marks.total
+    this.attachment = marks.attachment
     this.error = undefined
     return this
   }
@@ -222,8 +225,8 @@ const arrived = new Message()
 function drain(inbox: Inbox, goal: Receive): boolean {
   let header = inbox.peek()
   if (header === NONE) return false
-  if (serveQueue()) return true
   for (let left = BATCH; header !== NONE && left > 0; header = inbox.peek(), left--) {
+    if (serveQueue()) continue
     const receive = receiverOf(arrived.decode(header, inbox.from))
     if (receive === undefined) fileUnexpected(new Message().decode(header, inbox.from).keep())
     else if (arrived.take()) receive.accept(arrived)

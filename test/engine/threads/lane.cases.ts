@@ -1,6 +1,6 @@
 // The lane takes short messages by a way of its own, which must end as the general one would.
 import assert from 'node:assert/strict'
-import { Datatype, FLOAT32, INT32, Op, view, world } from 'tsmpi'
+import { commSelf, Datatype, FLOAT32, INT32, Op, view, waitAll, world } from 'tsmpi'
 import { assertFails, pause } from '../../support/assertions.ts'
 
 export const ranks = [2, 4]
@@ -22,6 +22,13 @@ function quietBarrier() {
 }
 
 export const cases = {
+  'one look finds a message behind those of many queued receives'() {
+    const receives = Array.from({ length: 100 }, () => commSelf.irecv(new Int32Array(1), 0, 0))
+    for (const tag of [...receives.map(() => 0), 5]) commSelf.send(Int32Array.of(tag), 0, tag)
+    assert.equal(commSelf.improbe(0, 5)?.recv(new Int32Array(1)).tag, 5)
+    waitAll(receives)
+  },
+
   'a receive from anyone gets the message that a probe of anyone has just found'() {
     const { meet, free } = quietBarrier()
     const receivers = [
