@@ -27,7 +27,9 @@ export class MatchedMessage implements Receipt {
   recv(buffer: MpiBuffer): Status {
     current.call = 'recv'
     const data = new Region().bindWritable(buffer)
-    return statusOf(complete(this.#context, this.#receive(data, true)), data)
+    const status = statusOf(complete(this.#context, this.#receive(data, true)), data)
+    data.release()
+    return status
   }
 
   /** Starts receiving it. */
