@@ -75,6 +75,8 @@ export function runRank(spec: JobSpec, link: Link): void {
   const { rank } = engine.world
   const { caller } = link
   let working = true
+  /** Between a pool's jobs an exit must be known at once, or the next job would go to these ranks. */
+  let betweenJobs = false
   let result = encode(undefined)
 
   function failWith(error: unknown): never {
@@ -85,7 +87,8 @@ export function runRank(spec: JobSpec, link: Link): void {
     const code = Number(process.exitCode ?? 0)
     if (working && drained)
       link.fail({ status: 1, rank, message: 'the program awaits a promise that nothing can settle' })
-    if (code !== 0 || (working && spec.mode === 'pool')) link.exit(exitFailure(rank, 'exited', code))
+    if (code !== 0 || (working && spec.mode === 'pool'))
+      link[betweenJobs ? 'fail' : 'exit'](exitFailure(rank, 'exited', code))
     settleSettings()
     if (spec.mode === 'launch') caller?.answer(result)
     engine.finish()
@@ -106,18 +109,24 @@ export function runRank(spec: JobSpec, link: Link): void {
     working = false
   }
 
-  async function servePool({ nextOrder, answer }: Caller): Promise<void> {
+  async function answerForOrder({ nextOrder, answer }: Caller): Promise<Order> {
+    answer(result)
+    betweenJobs = true
+    const order = await nextOrder()
+    betweenJobs = false
+    return order
+  }
+
+  async function servePool(pool: Caller): Promise<void> {
     const ranks = engine.world.dup().internal()
     const main = await load()
     if (!main) throw new MpiError('ERR_ARG', `${spec.program} must export a function by default to serve a pool.`)
-    answer(result)
-    for (let order = await nextOrder(); order.kind === 'task'; order = await nextOrder()) {
+    for (let order = await answerForOrder(pool); order.kind === 'task'; order = await answerForOrder(pool)) {
       result = encode(await main(decode(order.data)), "The program's result")
       // A rejection that this job left unhandled is raised now, and not in the next one.
       await nextTurn()
       // An idle rank could serve no peer, and one that waited for it in vain would not count as deadlocked.
       endPoolJob(() => meet(ranks))
-      answer(result)
     }
     working = false
     process.exit()

@@ -63,20 +63,21 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
   const outputMemory = createOutputMemory(size)
   const output = new Output(outputMemory, spec.tagOutput ? rankTag : undefined)
   const results = new Map<number, Uint8Array>()
-  const inquest = new Inquest(memory, ({ code, message }) => {
-    host.end({ status: 1, code, message, printed: `${code}: ${message}` })
-  })
-  const collapseSlots = watchForCollapse(size, (rank) => {
-    host.end(workerFailure(rank, Object.assign(new Error('JavaScript heap out of memory'), { code: OUT_OF_HEAP })))
-  })
   let running = size
   /** The first bad exit, which is the job's failure whatever follows. */
   let exited: Failure | undefined
+  const end = (failure?: Failure): void => host.end(exited ?? failure)
+  const inquest = new Inquest(memory, ({ code, message }) => {
+    end({ status: 1, code, message, printed: `${code}: ${message}` })
+  })
+  const collapseSlots = watchForCollapse(size, (rank) => {
+    end(workerFailure(rank, Object.assign(new Error('JavaScript heap out of memory'), { code: OUT_OF_HEAP })))
+  })
 
   function leave(failure: Failure | undefined): void {
     exited ??= failure
-    if (--running === 0) host.end(exited)
-    else if (failure) setTimeout(host.end, LAST_WORDS_MILLISECONDS, exited)
+    if (--running === 0) end()
+    else if (failure) setTimeout(end, LAST_WORDS_MILLISECONDS)
   }
 
   function collect(rank: number, result: Uint8Array): void {
@@ -95,12 +96,12 @@ export function startThreads(spec: JobSpec, host: Host): Crew {
     return new Worker(new URL('./thread-rank.cjs', import.meta.url), { workerData, stdout: true, stderr: true })
       .on('message', (news: RankNews) => {
         if (news.kind === 'result') collect(rank, news.result)
-        if (news.kind === 'failure') host.end(exited ?? news.failure)
+        if (news.kind === 'failure') end(news.failure)
         if (news.kind === 'testimony') inquest.hear(news.question, news.testimony)
         if (news.kind === 'left') leave(news.failure)
       })
-      .on('error', (error) => host.end(workerFailure(rank, error)))
-      .on('exit', (status) => host.end({ status: status || 1, rank, message: 'its thread stopped' }))
+      .on('error', (error) => end(workerFailure(rank, error)))
+      .on('exit', (status) => end({ status: status || 1, rank, message: 'its thread stopped' }))
   })
 
   return {

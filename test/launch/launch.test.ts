@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { existsSync } from 'node:fs'
+import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { createPool, type JobOptions, launch, MpiError } from 'tsmpi'
@@ -141,6 +141,25 @@ test('a failure between jobs is a warning, and costs no job', async () => {
   await pool.run(true)
   expect((await warned)[0].message).toContain('rank 0: Error: late')
   expect(await pool.run(false)).toEqual([1])
+  await pool.close()
+})
+
+test('an exit between jobs ends the other ranks at once, so that they get no further job', async () => {
+  const [go, survived] = [randomUUID(), randomUUID()].map((name) => join(folder, name))
+  const path = program(`import { existsSync, writeFileSync } from 'node:fs'
+    async function last([go, survived]) {
+      while (!existsSync(go)) await new Promise((resolve) => setTimeout(resolve, 10))
+      world.barrier()
+      if (world.rank === 1) process.exit(3)
+      setTimeout(writeFileSync, 450, survived, '')
+    }
+    export default (paths) => void last(paths)`)
+  const pool = await createPool(path, { ranks: 2 })
+  const warned = once(process, 'warning')
+  await pool.run([go, survived])
+  writeFileSync(go, '')
+  expect((await warned)[0].message).toContain('rank 1: exited with status 3')
+  expect(existsSync(survived)).toBe(false)
   await pool.close()
 })
 
