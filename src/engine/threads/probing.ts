@@ -2,6 +2,7 @@ import type { Region } from '../../datatype/region.ts'
 import type { Claimed, Operation, Receipt } from '../engine.ts'
 import type { ThreadsContext } from './context.ts'
 import type { Message } from './message.ts'
+import { postQueue } from './queued.ts'
 import { blockingReceive, drainAll, Receive } from './receiving.ts'
 import { findUnexpected } from './unexpected.ts'
 import { wait } from './waiting.ts'
@@ -28,6 +29,8 @@ function find(
 ): Message | undefined {
   let found = findUnexpected(context.id, source, tag, taking)
   if (found !== undefined) return found
+  // A drain serves just one queued receive, and the message may lie behind those of many.
+  postQueue()
   const poll = (): boolean => {
     if (found === undefined) {
       drainAll()

@@ -225,8 +225,8 @@ const arrived = new Message()
 function drain(inbox: Inbox, goal: Receive): boolean {
   let header = inbox.peek()
   if (header === NONE) return false
+  if (serveQueue()) return true
   for (let left = BATCH; header !== NONE && left > 0; header = inbox.peek(), left--) {
-    if (serveQueue()) continue
     const receive = receiverOf(arrived.decode(header, inbox.from))
     if (receive === undefined) fileUnexpected(new Message().decode(header, inbox.from).keep())
     else if (arrived.take()) receive.accept(arrived)
