@@ -200,7 +200,7 @@ export async function loop(scene: Scene): Promise<void> {
   const idle = own.oneIn(4)
     ? comm.irecv(new Int32Array(1), own.pick([ANY_SOURCE, (rank + 1) % size]), UNSENT_TAG)
     : undefined
-  scene.calm = shared.pick([calm, 1000])
+  scene.calm = calm * shared.pick([rounds, 1000])
   for (let round = 0, habits = own.below(); round < rounds; round++) {
     if (own.oneIn(12)) habits++
     scene.own = new Random(habits)

@@ -10,10 +10,10 @@ function sleep(milliseconds: number): void {
 }
 
 export function until<T>(attempt: () => T | undefined | false): T {
-  for (;;) {
+  for (let tries = 0; ; tries++) {
     const result = attempt()
     if (result) return result
-    sleep(0.05)
+    if (tries > 100) sleep(0.05)
   }
 }
 
@@ -52,7 +52,7 @@ export class Scene {
   readonly native = Boolean(mca.get('native_launcher'))
   pool = new Map<string, TestBuffer[]>()
   /** The higher, the rarer the delays. */
-  calm = 8
+  calm: number
   readonly #timing: Random
   #pending: [MpiRequest<unknown>, () => void][] = []
 
@@ -61,6 +61,7 @@ export class Scene {
     this.shared = new Random(seed)
     this.own = new Random(seed, comm.rank)
     this.#timing = new Random(comm.rank, seed, 0)
+    this.calm = [8, 64, 512][seed % 3]
     this.log = log
   }
 
