@@ -36,8 +36,7 @@ export class ThreadsContext implements Context {
   fingerprint = 0
   total = 0
   attachment: Int32Array | undefined = undefined
-  /** How many of its nonblocking receives wait for a message, and how many of those are only queued. */
-  waitingReceives = 0
+  /** How many of its receives stand in the queue of queued.ts. */
   queuedReceives = 0
   readonly lane: ThreadsLane = new ThreadsLane(this)
   #internal: ThreadsContext | undefined = undefined

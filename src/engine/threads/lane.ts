@@ -10,6 +10,7 @@ import { inboxes, passTurn, watchAll } from './inbox.ts'
 import { Header, LINE_BYTES } from './job-memory.ts'
 import { Message } from './message.ts'
 import { outboxes } from './outbox.ts'
+import { anyPosted, firstPosted } from './posted.ts'
 import { CLAIMED_AHEAD_BYTES, EAGER_LIMIT, footprint, NONE, payloadOf, readAttachment } from './ring.ts'
 import { shared, words } from './seat.ts'
 import { sendAtOnce } from './sending.ts'
@@ -21,6 +22,10 @@ const ADDRESS = shared[BYTES].address
 
 /** In place of a header: an earlier message or receive may have the right of way. */
 const CLOSED = -1
+
+function isSpokenFor(context: number, source: number, tag: number): boolean {
+  return anyPosted() && firstPosted(context, source, tag) !== undefined
+}
 
 export class ThreadsLane implements Lane, Receipt {
   readonly memory: readonly Region[] = shared
@@ -62,11 +67,11 @@ export class ThreadsLane implements Lane, Receipt {
   /** The header of the next message from a source, `NONE` if there is none yet, or `CLOSED`. */
   #next(source: number, patient: boolean, expected: number): number {
     const context = this.#context
-    if (context.waitingReceives > 0) return CLOSED
+    if (context.queuedReceives > 0) return CLOSED
     if (source < 0) return source === ANY_SOURCE && !anyUnexpected() ? this.#nextOfAnyone(patient) : CLOSED
     const from = context.peers[source]
     this.#from = from
-    return anyUnexpectedFrom(from) ? CLOSED : inboxes[from].watch(patient, expected)
+    return anyUnexpectedFrom(from, context.id) ? CLOSED : inboxes[from].watch(patient, expected)
   }
 
   #nextOfAnyone(patient: boolean): number {
@@ -101,7 +106,8 @@ export class ThreadsLane implements Lane, Receipt {
       (words[header + Header.SIGNATURE] === signature || bytes === 0) &&
       words[header + Header.FINGERPRINT] === fingerprint &&
       words[header + Header.TOTAL] === total &&
-      count << shift === bytes
+      count << shift === bytes &&
+      !isSpokenFor(id, origin & 0xffff, sentTag)
     if (!expected) return -1
     if (source === ANY_SOURCE) passTurn()
     this.source = origin & 0xffff
@@ -154,7 +160,7 @@ export class ThreadsLane implements Lane, Receipt {
     return this.#takeAt(this.#next(source, patient, data.bytes), data, source, tag)
   }
 
-  /** The same for a receive that is known to have the right of way. It does not wait. */
+  /** The same for the first of the queued receives. It does not wait. */
   takeFirst(data: Region, source: number, tag: number): boolean {
     this.#from = this.#context.peers[source]
     return this.#takeAt(inboxes[this.#from].peek(), data, source, tag)
@@ -184,7 +190,8 @@ export class ThreadsLane implements Lane, Receipt {
     this.source = words[header + Header.SOURCE] & 0xffff
     this.tag = words[header + Header.TAG]
     this.bytes = words[header + Header.LENGTH]
-    return this.bytes >= 0 && (this.tag === tag || tag === ANY_TAG) ? this : undefined
+    const wanted = this.bytes >= 0 && (this.tag === tag || tag === ANY_TAG)
+    return wanted && !isSpokenFor(this.#context.id, this.source, this.tag) ? this : undefined
   }
 
   /** Takes the message that `probe` has just described out of its ring. */

@@ -1,8 +1,8 @@
 // Most short nonblocking receives get their messages in the order in which they were started, each the very next in
 // its ring. So they only stand in a queue, whose first takes its message from the lane, which is cheaper than matching.
 //
-// They match as if they had been posted. One joins the queue only if no posted receive and no unexpected message could
-// come before it, and the whole queue is posted, in order, before there is a new one of either.
+// They match as if they had been posted. One joins the queue only if no unexpected message could be for it, and the lane
+// yields to the posted receives, which are older. The whole queue is posted, in order, before there is a new one of either.
 import type { Region } from '../../datatype/region.ts'
 import type { MpiError } from '../../errors.ts'
 import type { Need, Operation } from '../engine.ts'
@@ -27,10 +27,9 @@ export function anyQueued(): boolean {
 /** Gives nothing for a receive that must be posted. */
 export function enqueue(context: ThreadsContext, data: Region, source: number, tag: number): Operation | undefined {
   if (data.bytes > EAGER_LIMIT || source < 0 || !context.unmarked || ends.length === ROOM) return undefined
-  if (context.waitingReceives > context.queuedReceives || anyUnexpectedFrom(context.peers[source])) return undefined
+  if (anyUnexpectedFrom(context.peers[source], context.id)) return undefined
   const receive = new QueuedReceive(context, data, source, tag)
   queue[(ends.first + ends.length++) & (ROOM - 1)] = receive
-  context.waitingReceives++
   context.queuedReceives++
   return receive
 }
@@ -40,7 +39,6 @@ function dequeue(): QueuedReceive {
   queue[ends.first] = undefined
   ends.first = (ends.first + 1) & (ROOM - 1)
   ends.length--
-  first.context.waitingReceives--
   first.context.queuedReceives--
   return first
 }

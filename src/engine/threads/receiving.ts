@@ -84,7 +84,6 @@ export class Receive implements Operation, Entry<Receive> {
   #post(context: ThreadsContext): void {
     if (this.data !== undefined && this.data.bytes > EAGER_LIMIT) this.#tryOffering(context, this.data)
     post(this)
-    context.waitingReceives++
   }
 
   #tryOffering({ id, peers }: ThreadsContext, data: Region): void {
@@ -94,10 +93,7 @@ export class Receive implements Operation, Entry<Receive> {
   }
 
   #stopWaiting(): void {
-    if (this.waiting && this !== blockingReceive) {
-      unpost(this)
-      ;(this.context as ThreadsContext).waitingReceives--
-    }
+    if (this.waiting && this !== blockingReceive) unpost(this)
     this.waiting = false
   }
 

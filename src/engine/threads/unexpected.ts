@@ -14,6 +14,7 @@ import { floodLimit } from './settings.ts'
 
 /** About what V8 spends on a kept message besides its data. */
 const OVERHEAD_BYTES = 512
+const CONTEXT_CLASSES = 8
 const MIN_SWEEP_LINKS = 1024
 const FLOOD_LIMIT = jobSettings.get(floodLimit)
 
@@ -34,13 +35,17 @@ class Link implements Entry<Link> {
 }
 
 const table = new MatchTable<Link>()
-/** By the sender's world rank. */
-const countsFrom = new Int32Array(layout.size)
+/** By the sender's world rank and the context's last bits, so that a message holds up few other contexts. */
+const countsFrom = new Int32Array(layout.size * CONTEXT_CLASSES)
 let heldBytes = 0
 let sweepAt = MIN_SWEEP_LINKS
 
+function classOf(worldRank: number, context: number): number {
+  return worldRank * CONTEXT_CLASSES + (context & (CONTEXT_CLASSES - 1))
+}
+
 function account(message: Message, sign: 1 | -1): void {
-  countsFrom[message.from] += sign
+  countsFrom[classOf(message.from, message.context)] += sign
   heldBytes += sign * (OVERHEAD_BYTES + (message.cell === NONE ? message.bytes : 0))
   if (message.fingerprint !== 0) early.messages += sign
   const flooded = heldBytes > FLOOD_LIMIT ? 1 : 0
@@ -62,8 +67,9 @@ export function anyUnexpected(): boolean {
   return table.size > 0
 }
 
-export function anyUnexpectedFrom(worldRank: number): boolean {
-  return countsFrom[worldRank] > 0
+/** It may say so of another context's too. */
+export function anyUnexpectedFrom(worldRank: number, context: number): boolean {
+  return countsFrom[classOf(worldRank, context)] > 0
 }
 
 export function fileUnexpected(message: Message): void {
