@@ -2,6 +2,7 @@ import { Deserializer } from 'node:v8'
 import { callError } from '../errors.ts'
 import { classesByName, type Registration } from './classes.ts'
 import { type Encoded, ERROR_TYPES, LARGE_BYTES, TABLE_AT, TEXT_AT, TOKENS_AT, Token } from './format.ts'
+import { listOf } from './number-lists.ts'
 import { define, type RecordType, recordTypeAt } from './records.ts'
 
 type ViewType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => ArrayBufferView
@@ -110,6 +111,8 @@ class Decoder {
         for (let left = this.#count(); left > 0; left--) set.add(this.read())
         return set
       }
+      case Token.NUMBERS:
+        return this.remember(listOf(new Float64Array(this.#bytes())))
       case Token.DATE:
         return this.remember(new Date(this.read() as number))
       case Token.BUFFER:

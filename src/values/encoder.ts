@@ -3,6 +3,7 @@ import { Serializer } from 'node:v8'
 import { callError, describeValue, MpiError } from '../errors.ts'
 import { classesByPrototype, type Registration } from './classes.ts'
 import { ERROR_TYPES, Token } from './format.ts'
+import { numbersIn } from './number-lists.ts'
 import { type Fields, MAX_RECORD_KEYS, recordTypeOf } from './records.ts'
 import { TokenWriter } from './token-writer.ts'
 
@@ -139,6 +140,11 @@ export class Encoder extends TokenWriter {
   }
 
   #array(array: unknown[]): void {
+    const numbers = numbersIn(array)
+    if (numbers !== undefined) {
+      this.token(Token.NUMBERS).bytes(new Uint8Array(numbers.buffer))
+      return
+    }
     // Object.keys would find holes and named properties too, but makes a string of every index.
     const values = Object.values(array)
     if (

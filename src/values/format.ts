@@ -60,6 +60,8 @@ export const Token = {
   CUSTOM: 22,
   /** its time, as a number */
   DATE: 23,
+  /** an array of numbers alone: bytes, as float64 */
+  NUMBERS: 24,
 } as const
 
 export const ERROR_TYPES: Readonly<Record<string, ErrorConstructor>> = {

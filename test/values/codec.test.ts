@@ -37,6 +37,21 @@ function assertClones(value) {
   assertSameGraph(roundTrip(value), structuredClone(value))
 }
 
+test('a long array of numbers keeps its special values, holes, properties and identity', () => {
+  const long = (length, changes = {}) =>
+    Object.assign(
+      Array.from({ length }, (_, i) => i / 4 - 9),
+      changes,
+    )
+  for (const length of [511, 512, 20_000]) {
+    const holey = long(length)
+    delete holey[7]
+    const shared = long(length, { 0: -0, 1: Number.NaN, 2: -Infinity, 3: 2 ** 53 })
+    const others = [{ unit: 'm' }, { more: [] }, { 9: '9' }, { 9: null }, { 9: 9n }].map((each) => long(length, each))
+    assertClones([shared, holey, ...others, { shared }, new Date(0), shared])
+  }
+})
+
 test('any value arrives as structuredClone copies it', () => {
   const anything = fc.anything({
     withBigInt: true,
