@@ -10,10 +10,10 @@ function sleep(milliseconds: number): void {
 }
 
 export function until<T>(attempt: () => T | undefined | false): T {
-  for (let tries = 0; ; tries++) {
+  for (const start = performance.now(); ; ) {
     const result = attempt()
     if (result) return result
-    if (tries > 100) sleep(0.05)
+    if (performance.now() - start > 0.5) sleep(0.05)
   }
 }
 
