@@ -50,6 +50,17 @@ const cases = {
     }
   },
 
+  'an array whose class has a constructor of its own'() {
+    class Square extends Float64Array {
+      constructor(side) {
+        super(side * side)
+      }
+    }
+    const room = new Square(2)
+    world.sendrecv(new Square(2).fill(rank + 1), next, room, previous)
+    assert.deepEqual([[...room], peers()], [Array(4).fill(previous + 1), [previous]])
+  },
+
   'views, spans and raw bytes'() {
     const column = Datatype.vector(3, 1, 2, FLOAT64)
     const dense = new Float64Array(3)

@@ -1,7 +1,7 @@
 // The two methods that make one message of a slot and its data. The slot goes before a buffer, whose message may be
 // shorter than the receive, and after a value, which must start with its mark.
 import { spanOf } from '../../datatype/compound.ts'
-import { BYTES, viewsOf } from '../../datatype/element.ts'
+import { BYTES, partOf, viewsOf } from '../../datatype/element.ts'
 import { copy, Region } from '../../datatype/region.ts'
 import type { Claimed, Operation, Reader, Receipt } from '../../engine/engine.ts'
 import { Carried } from './carried.ts'
@@ -82,7 +82,7 @@ abstract class FramingCarrier extends Carrier {
 export class WrapCarrier extends FramingCarrier {
   protected frame(slot: Slot, data: Region, slotLast: boolean): Frame {
     const { array, offset, bytes, shift } = data
-    const buffer = array?.subarray(offset / 2 ** shift, (offset + bytes) / 2 ** shift) ?? data.layout
+    const buffer = (array && partOf(data.kind, array, offset / 2 ** shift, bytes / 2 ** shift)) ?? data.layout
     return new Frame().around(data).bind(spanOf(slotLast ? [buffer, slot.bytes] : [slot.bytes, buffer]))
   }
 }
