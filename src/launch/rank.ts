@@ -10,6 +10,7 @@ import { MpiError } from '../errors.ts'
 import { settleSettings } from '../mca/job.ts'
 import { jobSettings } from '../mca/settings.ts'
 import { engine } from '../mpi/world.ts'
+import { awaitCompiler } from './compiler.ts'
 import { exitFailure, type Failure, thrownFailure } from './failure.ts'
 import { loadProgram } from './program.ts'
 import { decode, encode, type JobSpec, type Order } from './protocol.ts'
@@ -107,6 +108,7 @@ export function runRank(spec: JobSpec, link: Link): void {
     const value = await main?.(order?.kind === 'task' ? decode(order.data) : undefined)
     if (order) result = encode(value, "The program's result")
     working = false
+    awaitCompiler()
   }
 
   async function answerForOrder({ nextOrder, answer }: Caller): Promise<Order> {
