@@ -3,6 +3,7 @@
 // To park, a rank sets ASLEEP, clears its bells, and looks at everything a last time. Whoever then changes something
 // that it may wait for calls `wake` afterwards, so either the look sees the change or `wake` sees ASLEEP.
 
+import { awaitCompiler } from '../../compiler.ts'
 import type { Goal } from '../engine.ts'
 import { giveWay, pollingTime } from './cores.ts'
 import { resetBells } from './inbox.ts'
@@ -109,6 +110,8 @@ const watchers = new Map<() => void, Goal>()
 let watcherState: 'off' | 'polling' | 'parked' = 'off'
 let pollUntil = 0
 let napped = false
+/** Keeps the event loop from running empty in a short wait, and in a long one until that is safe. */
+let lease: NodeJS.Timeout | undefined
 
 export function whenReached(goal: Goal, callback: () => void): void {
   if (watchers.size === 0) process.on('beforeExit', keepAlive)
@@ -125,6 +128,11 @@ function keepAlive(): void {
   if (acquire(myDoor + Door.ASLEEP) <= 1) beginStint()
   else if (foundNothing(callReached)) observer.idle(question, [...watchers.values()], 'awaiting')
   else wake(me)
+}
+
+function renewLease(): void {
+  lease ??= setTimeout(() => watcherState === 'parked' && awaitCompiler(), KEEP_ALIVE_MS)
+  lease.ref().refresh()
 }
 
 function pollingEnd(): number {
@@ -157,11 +165,13 @@ function watch(): void {
   if (watchers.size === 0) {
     watcherState = 'off'
     process.off('beforeExit', keepAlive)
+    lease?.unref()
   } else if (moved || performance.now() < pollUntil || !mayPark(callReached)) {
     if (!moved) giveWay(performance.now())
     setImmediate(watch)
   } else {
     watcherState = 'parked'
+    if (!napped) renewLease()
     const question = latestQuestion()
     if (question === LAST_QUESTION) observer.idle(question, [...watchers.values()], 'awaiting')
     const asleep = acquire(myDoor + Door.ASLEEP) || 1
