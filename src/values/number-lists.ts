@@ -15,8 +15,8 @@ function hasOnlyElements(array: readonly unknown[]): boolean {
 
 /** Gives nothing for an array that is short, or holds anything else. */
 export function numbersIn(array: readonly unknown[]): Float64Array | undefined {
-  // A loop of ours would see arrays of all sorts, and V8 would then box the program's numbers in place.
-  if (array.length < LEAST_NUMBERS || !array.every(isNumber) || array.includes(undefined)) return undefined
+  // Holes first, since a sparse array may have billions. A loop of ours would have V8 box the program's numbers in place.
+  if (array.length < LEAST_NUMBERS || array.includes(undefined) || !array.every(isNumber)) return undefined
   return hasOnlyElements(array) ? new Float64Array(array as number[]) : undefined
 }
 

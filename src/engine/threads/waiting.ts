@@ -176,6 +176,7 @@ function watch(): void {
     if (question === LAST_QUESTION) observer.idle(question, [...watchers.values()], 'awaiting')
     const asleep = acquire(myDoor + Door.ASLEEP) || 1
     const nap = Atomics.waitAsync(words, myDoor + Door.ASLEEP, asleep, napped ? NAP_MS : FIRST_NAP_MS)
-    Promise.resolve(nap.value).then((outcome) => startWatching(outcome === 'timed-out'))
+    // A host that only wants an answer leaves the word set, and must not renew the lease each time that it asks.
+    Promise.resolve(nap.value).then(() => startWatching(acquire(myDoor + Door.ASLEEP) !== 0))
   }
 }
