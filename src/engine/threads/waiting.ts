@@ -114,10 +114,12 @@ let napped = false
 let lease: NodeJS.Timeout | undefined
 
 export function whenReached(goal: Goal, callback: () => void): void {
-  if (watchers.size === 0) process.on('beforeExit', keepAlive)
   watchers.set(callback, goal)
   if (watcherState === 'parked') wake(me)
-  else if (watcherState === 'off') startWatching(false)
+  else if (watcherState === 'off') {
+    process.on('beforeExit', keepAlive)
+    startWatching(false)
+  }
 }
 
 /** A pending `waitAsync` does not keep a thread alive. The event loop is empty here, so the rank is truly blocked. */
