@@ -38,16 +38,16 @@ export class Instruction {
     this.action = action
     this.peer = peer
     this.bytes = unboxed(to.bytes)
-    this.toArea = areaOf(to)
+    this.toArea = areaIndexOf(to)
     this.toOffset = unboxed(to.offset)
-    this.leftArea = areaOf(left)
+    this.leftArea = areaIndexOf(left)
     this.leftOffset = unboxed(left.offset)
-    this.rightArea = areaOf(right)
+    this.rightArea = areaIndexOf(right)
     this.rightOffset = unboxed(right.offset)
   }
 }
 
-function areaOf({ area }: Piece): number {
+function areaIndexOf({ area }: Piece): number {
   return area === 'send' ? SEND_AREA : area === 'recv' ? RECV_AREA : SCRATCH
 }
 

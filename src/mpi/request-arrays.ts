@@ -109,13 +109,13 @@ function completeSome<R extends Requests>(
   enter(call, requests)
   const first = findReady(requests, 0, blocking)
   if (first < 0) return []
-  const ready = [first]
+  const ready: number[] = []
   for (let index = first; index < requests.length; index++) {
     const request = requestAt(requests, index)
     if (request.operation?.poll() !== true) continue
     // A failure is thrown alone, so that no other request's completion is lost with it.
     if (request.operation.error !== undefined) request.finish()
-    if (index > first) ready.push(index)
+    ready.push(index)
   }
   return ready.map((index) => completion(requests, index))
 }

@@ -94,20 +94,14 @@ export class Receive implements Operation, Entry<Receive> {
 
   #stopWaiting(): void {
     if (this.waiting && this !== blockingReceive) unpost(this)
+    if (this.#offer !== NONE) freeOffer(this.#offer)
     this.waiting = false
-  }
-
-  /** Says whether its source had claimed it. */
-  #closeOffer(): boolean {
-    const claimed = !revokeOffer(this.#offer)
-    freeOffer(this.#offer)
     this.#offer = NONE
-    return claimed
   }
 
   /** Receives a message that has been taken. */
   accept(message: Message): this {
-    const claimed = this.#offer !== NONE && this.#closeOffer()
+    const claimed = this.#offer !== NONE && !revokeOffer(this.#offer)
     const { data } = this
     const { bytes } = message
     this.#stopWaiting()
@@ -173,7 +167,6 @@ export class Receive implements Operation, Entry<Receive> {
 
   cancel(): void {
     if (!this.waiting || (this.#offer !== NONE && !revokeOffer(this.#offer))) return
-    if (this.#offer !== NONE) this.#closeOffer()
     this.#stopWaiting()
     this.cancelled = true
     this.source = ANY_SOURCE
